@@ -1,0 +1,20 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(hwy REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd re2)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(wscope_core STATIC ${sources})
+target_include_directories(wscope_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(wscope_core PRIVATE WEIGHTSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wscope_core
+    PUBLIC Threads::Threads fmt::fmt
+    PRIVATE nlohmann_json::nlohmann_json hwy::hwy ZLIB::ZLIB OpenSSL::Crypto PkgConfig::CORE_LIBRARIES)
+target_precompile_headers(wscope_core PRIVATE
+    <algorithm> <array> <atomic> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
+    <optional> <ranges> <set> <span> <stop_token> <string> <unordered_map> <unordered_set> <vector>
+    <fmt/format.h>)

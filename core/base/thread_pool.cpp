@@ -1,0 +1,155 @@
+#include "core/base/thread_pool.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <thread>
+#include <vector>
+
+#if __has_include(<sched.h>)
+#include <sched.h>
+#endif
+
+namespace wscope {
+namespace {
+
+unsigned usableCores()
+{
+#ifdef CPU_COUNT
+    // A cluster job is often confined to a few cores of a large machine.
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
+        return static_cast<unsigned>(CPU_COUNT(&cores));
+    }
+#endif
+    return std::max(1U, std::thread::hardware_concurrency());
+}
+
+struct Batch {
+    std::size_t count;
+    const Job& job;
+    const std::function<void(std::size_t)>& body;
+    std::atomic<std::size_t> next = 0;
+    unsigned helpers = 0; // guarded by the pool's mutex
+    std::mutex failureMutex;
+    std::exception_ptr failure;
+    std::size_t failureIndex = 0;
+
+    bool hasWork() const { return next < count; }
+
+    void runOne()
+    {
+        const std::size_t index = next++;
+        if (index >= count) {
+            return;
+        }
+        try {
+            const JobScope scope(job);
+            job.throwIfStopped();
+            body(index);
+        } catch (...) {
+            next = count;
+            const std::scoped_lock lock(failureMutex);
+            if (!failure || index < failureIndex) {
+                failure = std::current_exception();
+                failureIndex = index;
+            }
+        }
+    }
+};
+
+class Pool {
+public:
+    static Pool& instance()
+    {
+        static Pool pool;
+        return pool;
+    }
+
+    void run(Batch& batch)
+    {
+        {
+            const std::scoped_lock lock(m_mutex);
+            while (m_threads.size() + 1 < limit) {
+                m_threads.emplace_back([this](std::stop_token stop) { serve(stop); });
+            }
+            m_batches.push_back(&batch);
+            ++m_arrivals;
+        }
+        m_wake.notify_all();
+        while (batch.hasWork()) {
+            batch.runOne();
+        }
+        std::unique_lock lock(m_mutex);
+        std::erase(m_batches, &batch);
+        m_left.wait(lock, [&] { return batch.helpers == 0; });
+    }
+
+    std::atomic<unsigned> limit = usableCores();
+
+private:
+    Batch* mostUrgent() const
+    {
+        Batch* best = nullptr;
+        for (Batch* batch : m_batches) {
+            const bool wantsHelp = batch->hasWork() && batch->helpers + 1 < limit;
+            if (wantsHelp && (best == nullptr || batch->job.priority > best->job.priority)) {
+                best = batch;
+            }
+        }
+        return best;
+    }
+
+    void serve(const std::stop_token& stop)
+    {
+        std::unique_lock lock(m_mutex);
+        Batch* batch = nullptr;
+        while (m_wake.wait(lock, stop, [&] { return (batch = mostUrgent()) != nullptr; })) {
+            ++batch->helpers;
+            const std::uint64_t arrivals = m_arrivals;
+            lock.unlock();
+            // A new batch may be more urgent, so choose again whenever one arrives.
+            while (batch->hasWork() && arrivals == m_arrivals) {
+                batch->runOne();
+            }
+            lock.lock();
+            --batch->helpers;
+            m_left.notify_all();
+        }
+    }
+
+    std::mutex m_mutex;
+    std::condition_variable_any m_wake;
+    std::condition_variable m_left;
+    std::vector<Batch*> m_batches;
+    std::atomic<std::uint64_t> m_arrivals = 0;
+    std::vector<std::jthread> m_threads; // last, so that they stop before the rest is destroyed
+};
+
+} // namespace
+
+void parallelFor(std::size_t count, const Job& job, const std::function<void(std::size_t)>& body)
+{
+    Batch batch{.count = count, .job = job, .body = body};
+    if (count > 1 && threadCount() > 1) {
+        Pool::instance().run(batch);
+    }
+    while (batch.hasWork()) {
+        batch.runOne();
+    }
+    if (batch.failure) {
+        std::rethrow_exception(batch.failure);
+    }
+}
+
+void setThreadCount(unsigned count)
+{
+    Pool::instance().limit = count == 0 ? usableCores() : count;
+}
+
+unsigned threadCount()
+{
+    return Pool::instance().limit;
+}
+
+} // namespace wscope
