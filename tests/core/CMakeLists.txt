@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(hwy REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(core_tests ${sources})
