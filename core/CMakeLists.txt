@@ -18,3 +18,6 @@ target_precompile_headers(wscope_core PRIVATE
     <algorithm> <array> <atomic> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
     <optional> <ranges> <set> <span> <stop_token> <string> <unordered_map> <unordered_set> <vector>
     <fmt/format.h>)
+# Highway compiles these once for each instruction set, by including them again.
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS simd_*.cpp)
+set_source_files_properties(${simd_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

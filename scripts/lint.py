@@ -55,7 +55,7 @@ def precompile(build: Path, flags: list[str], header: Path) -> Path:
     output = build / "tidy" / f"{digest(*flags, header.read_text())}.pch"
     if not output.exists() or output.stat().st_mtime < header.stat().st_mtime:
         output.parent.mkdir(exist_ok=True)
-        options = ["-fpch-instantiate-templates", "-x", "c++-header"]
+        options = ["-fpch-instantiate-templates", "-w", "-x", "c++-header"]
         subprocess.run([COMPILER, *flags, *options, header, "-o", output], check=True)
     return output
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/analysis/stats.h"
+#include "core/base/job.h"
+#include "core/model/tensor_source.h"
+
+#include <functional>
+
+namespace wscope {
+
+/// What one pass learns of a source of plain values. It can take a megabyte, so keep few; keep Stats instead.
+struct Distribution {
+    enum class Resolution {
+        None,    // no levels: the tensor is small, or its dtype wide, and histograms read it again
+        Exact,   // a level is a value that occurs
+        Buckets, // a level counts the float32 values from it up to the next bfloat16 value
+    };
+    struct Level {
+        double value;
+        std::uint64_t count;
+    };
+
+    SourcePtr source;
+    Stats stats;
+    Resolution resolution = Resolution::None;
+    std::vector<Level> levels; // finite, ascending
+};
+
+using DistributionPtr = std::shared_ptr<const Distribution>;
+
+/// `source` is a tensor's `values`, or something derived from them.
+DistributionPtr measureDistribution(const SourcePtr& source, const Job& job = {});
+
+/// Measures many on all cores. The callbacks come from worker threads, once for each source, in no fixed order.
+/// Without `onFailure`, a source that cannot be read ends the whole pass.
+void measureDistributions(std::span<const SourcePtr> sources, const Job& job,
+                          const std::function<void(std::size_t, Distribution)>& onResult,
+                          const std::function<void(std::size_t, const Error&)>& onFailure = {});
+
+/// Exact quantiles of the finite values: for each share p, the smallest value with at least p of them at or below
+/// it. It may read the tensor again. Empty if no value is finite.
+std::vector<double> quantilesOf(const Distribution& distribution, std::span<const double> shares, const Job& job = {});
+
+} // namespace wscope

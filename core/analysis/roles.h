@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wscope {
+
+/// The key with "*" for each part that is a number: "model.layers.*.mlp.up_proj.weight".
+std::string roleOf(std::string_view key);
+
+/// One stack of repeated layers, such as "model.layers" or "encoder.block": layers down, roles across.
+struct LayerStack {
+    std::string prefix;
+    std::vector<std::uint64_t> layers; // ascending
+    std::vector<std::string> roles;    // what follows the layer's number: "mlp.experts.*.up.weight"
+    /// cells[layer * roles.size() + role] holds positions in `keys`: none, one, or one for each expert.
+    std::vector<std::vector<std::uint32_t>> cells;
+};
+
+/// Groups keys by their first numbered part, the stack with the most keys first. Stacks of one layer are left out.
+std::vector<LayerStack> layerStacksOf(std::span<const std::string_view> keys);
+
+} // namespace wscope

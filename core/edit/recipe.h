@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/edit/edit.h"
+
+namespace wscope {
+
+using Recipe = std::vector<Edit>;
+
+std::string recipeToJson(const Recipe& recipe);
+Recipe parseRecipe(std::string_view json, const std::string& where);
+Recipe loadRecipe(const std::string& location);
+
+/// A step that does not apply throws an error that gives its number and description.
+Checkpoint applyRecipe(Checkpoint checkpoint, const Recipe& recipe, const Job& job = {});
+
+} // namespace wscope

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/kernels/dtype.h"
+
+#include <cstddef>
+#include <cstring>
+
+/// Single elements, for the paths where exactness matters more than speed.
+namespace wscope {
+
+template <typename T>
+T loadAs(const std::byte* data, std::size_t index = 0)
+{
+    T value;
+    std::memcpy(&value, data + index * sizeof(T), sizeof(T));
+    return value;
+}
+
+template <typename T>
+void storeAs(std::byte* data, std::size_t index, T value)
+{
+    std::memcpy(data + index * sizeof(T), &value, sizeof(T));
+}
+
+/// Calls `visitor` with a zero of the C++ type of an integer dtype; bool goes as uint8.
+template <typename Visitor>
+auto visitInteger(DType dtype, Visitor&& visitor)
+{
+    switch (dtype) {
+    case DType::Int64:
+        return visitor(std::int64_t{});
+    case DType::Int32:
+        return visitor(std::int32_t{});
+    case DType::Int16:
+        return visitor(std::int16_t{});
+    case DType::Int8:
+        return visitor(std::int8_t{});
+    case DType::UInt64:
+        return visitor(std::uint64_t{});
+    case DType::UInt32:
+        return visitor(std::uint32_t{});
+    case DType::UInt16:
+        return visitor(std::uint16_t{});
+    default:
+        return visitor(std::uint8_t{});
+    }
+}
+
+/// An element of any plain dtype, in a type that holds 64-bit integers exactly.
+long double exactValue(DType dtype, const std::byte* data, std::size_t index = 0);
+
+} // namespace wscope
