@@ -25,6 +25,8 @@ public:
     virtual void checkUnchanged() const {}
     /// True for a plain local file, whose name is its path and whose offsets are the file's.
     virtual bool isLocalFile() const { return false; }
+    /// Where these bytes start in the file that name() names, for showing.
+    virtual std::uint64_t offsetInFile() const { return 0; }
     /// True where reading in order from one thread is much the fastest, as in a compressed stream.
     virtual bool prefersSequential() const { return false; }
     /// Has the kernel copy a range into an open file, sharing blocks where it can. False if it cannot.
@@ -41,5 +43,7 @@ ByteSourcePtr bytesInMemory(std::string name, std::string content);
 /// Throws ErrorKind::Truncated if the range is not inside `whole`.
 ByteSourcePtr sliceOf(ByteSourcePtr whole, std::uint64_t offset, std::uint64_t size);
 std::string readString(const ByteSource& source, std::uint64_t offset, std::uint64_t size);
+/// Throws ErrorKind::Truncated, saying by how much, if the range is not inside `source`.
+void checkRange(const ByteSource& source, std::uint64_t offset, std::uint64_t size);
 
 } // namespace wscope

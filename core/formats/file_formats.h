@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/formats/reading.h"
+
+namespace wscope {
+
+/// Reads one file into an empty reading, whichever format its content has.
+void readFile(const ByteSourcePtr& file, Reading& reading);
+/// Says what a file is instead of a checkpoint: empty, a Git LFS pointer, a web page, an archive.
+Error notACheckpoint(const ByteSource& file);
+/// The first bytes, which are enough to recognise any format.
+std::string headOf(const ByteSource& file);
+
+} // namespace wscope

@@ -1,0 +1,278 @@
+#include "core/formats/reading.h"
+
+#include "core/base/limits.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/io/location.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <unordered_set>
+
+namespace wscope {
+namespace {
+
+template <typename T>
+void moveAll(std::vector<T>& from, std::vector<T>& to)
+{
+    to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+/// Spells out the one text key that an empty nesting stands for.
+void makeExplicit(const std::string& key, Nesting& nesting)
+{
+    if (nesting.empty()) {
+        nesting.push_back({StepKind::TextKey, static_cast<std::uint32_t>(key.size())});
+    }
+}
+
+void nestUnder(std::string_view prefix, std::string& key, Nesting& nesting)
+{
+    makeExplicit(key, nesting);
+    nesting.insert(nesting.begin(), {StepKind::TextKey, static_cast<std::uint32_t>(prefix.size())});
+    key = fmt::format("{}.{}", prefix, key);
+}
+
+/// {"a.b": x, "a": {"b": y}} flattens to one key twice. The later ones get a number.
+template <typename Item>
+std::vector<std::string> numberRepeatedKeys(std::vector<Item>& items)
+{
+    std::unordered_map<std::string, std::size_t> uses;
+    std::vector<std::string> renamed;
+    for (Item& item : items) {
+        for (std::size_t use = ++uses[item.key]; use > 1; use = ++uses[item.key]) {
+            const std::string suffix = fmt::format("#{}", use);
+            item.key += suffix;
+            if (!item.nesting.empty()) {
+                item.nesting.back() = {StepKind::TextKey,
+                                       item.nesting.back().length + static_cast<std::uint32_t>(suffix.size())};
+            }
+            renamed.push_back(item.key);
+        }
+    }
+    return renamed;
+}
+
+void nameDamagedKeys(Checkpoint& checkpoint)
+{
+    std::unordered_map<std::string, Finding*> byMessage;
+    for (Finding& finding : checkpoint.findings) {
+        if (finding.check == "damaged" && finding.keys.empty()) {
+            byMessage.emplace(finding.message, &finding);
+        }
+    }
+    for (const Tensor& tensor : checkpoint.tensors) {
+        if (const Error* problem = byMessage.empty() ? nullptr : tensor.stored->problem()) {
+            const auto found = byMessage.find(fmt::format("{}: {}.", problem->where(), problem->cause()));
+            if (found != byMessage.end()) {
+                found->second->keys.push_back(tensor.key);
+            }
+        }
+    }
+}
+
+std::string asSentence(std::string clause)
+{
+    if (!clause.empty() && clause.front() >= 'a' && clause.front() <= 'z') {
+        clause.front() = static_cast<char>(clause.front() - 'a' + 'A');
+    }
+    return clause.empty() ? clause : clause + ".";
+}
+
+} // namespace
+
+void Reading::identify(std::string format, std::string description, int ranks)
+{
+    checkpoint.format = std::move(format);
+    checkpoint.description = std::move(description);
+    checkpoint.ranks = ranks;
+}
+
+std::string Reading::relativeName(const std::string& location) const
+{
+    const std::string front = joinLocation(m_folder, "x");
+    const std::string_view prefix = std::string_view(front).substr(0, front.size() - 1);
+    return location.starts_with(prefix) ? location.substr(prefix.size()) : baseName(location);
+}
+
+ByteSourcePtr Reading::openFile(const std::string& location, FileRole role)
+{
+    m_job.throwIfStopped();
+    CheckpointFile& file = checkpoint.files.emplace_back(CheckpointFile{.name = relativeName(location), .role = role});
+    file.bytes = openBytes(location);
+    file.size = file.bytes->size();
+    return file.bytes;
+}
+
+void Reading::listFile(const ByteSourcePtr& bytes, FileRole role)
+{
+    checkpoint.files.push_back({relativeName(bytes->name()), role, bytes->size(), bytes});
+}
+
+void Reading::listIgnored(const std::string& location, std::uint64_t size)
+{
+    checkpoint.files.push_back({relativeName(location), FileRole::Ignored, size, nullptr});
+}
+
+void Reading::addTensor(Tensor tensor)
+{
+    if (checkpoint.tensors.size() >= limits::tensorCount) {
+        throw pastLimit(m_folder, "tensors", limits::tensorCount);
+    }
+    checkpoint.tensors.push_back(std::move(tensor));
+}
+
+void Reading::addValue(std::string key, Nesting nesting, const Value& value, ValueOrigin origin)
+{
+    const auto addChild = [&](StepKind kind, std::string_view name, const Value& child) {
+        std::string childKey = key;
+        Nesting childNesting = nesting;
+        makeExplicit(childKey, childNesting);
+        appendStep(childKey, childNesting, kind, name);
+        addValue(std::move(childKey), std::move(childNesting), child, origin);
+    };
+    if (!value.fields().empty()) {
+        for (const auto& [name, field] : value.fields()) {
+            addChild(StepKind::TextKey, name, field);
+        }
+    } else if (std::ranges::any_of(value.items(), &Value::isDict)) {
+        for (std::size_t i = 0; i < value.items().size(); ++i) {
+            addChild(StepKind::ListItem, std::to_string(i), value.items()[i]);
+        }
+    } else {
+        checkpoint.values.push_back({std::move(key), std::move(nesting), value, origin, {}});
+    }
+}
+
+void Reading::addDamage(const Error& error, std::vector<std::string> keys)
+{
+    if (!m_partial) {
+        throw Error(error);
+    }
+    checkpoint.damage.push_back(error);
+    addFinding({.check = "damaged",
+                .severity = Severity::Error,
+                .keys = std::move(keys),
+                .message = fmt::format("{}: {}.", error.where(), error.cause()),
+                .why = "What it held cannot be read, so the checkpoint will not load as it is.",
+                .remedy = asSentence(error.remedy())});
+}
+
+std::optional<Error> Reading::attempt(const std::function<void()>& step)
+{
+    std::optional<Error> failure = failureOf(step);
+    if (failure) {
+        addDamage(*failure);
+    }
+    return failure;
+}
+
+void Reading::absorb(Reading&& part, std::string_view prefix)
+{
+    Checkpoint found = std::move(part.checkpoint);
+    if (!prefix.empty()) {
+        for (Tensor& tensor : found.tensors) {
+            nestUnder(prefix, tensor.key, tensor.nesting);
+        }
+        for (PlainValue& value : found.values) {
+            nestUnder(prefix, value.key, value.nesting);
+        }
+        for (Finding& finding : found.findings) {
+            std::ranges::for_each(finding.keys, [&](std::string& key) { key = joinKey(prefix, key); });
+        }
+    }
+    if (checkpoint.tensors.size() + found.tensors.size() > limits::tensorCount) {
+        throw pastLimit(m_folder, "tensors", limits::tensorCount);
+    }
+    moveAll(found.tensors, checkpoint.tensors);
+    moveAll(found.values, checkpoint.values);
+    moveAll(found.files, checkpoint.files);
+    moveAll(found.pickleGlobals, checkpoint.pickleGlobals);
+    moveAll(found.findings, checkpoint.findings);
+    moveAll(found.damage, checkpoint.damage);
+}
+
+Checkpoint Reading::finish() &&
+{
+    if (mayRepeatKeys(checkpoint.tensors)) {
+        if (std::vector<std::string> renamed = numberRepeatedKeys(checkpoint.tensors); !renamed.empty()) {
+            addFinding({.check = "repeated-key",
+                        .message = fmt::format("A number was added to {} that another tensor also has: {}.",
+                                               countOf(renamed.size(), "key"), listOf(renamed)),
+                        .why = "Different paths through nested containers can join to the same dotted key.",
+                        .remedy = "Rename them before exporting, if the names matter."});
+            checkpoint.findings.back().keys = std::move(renamed);
+        }
+    }
+    numberRepeatedKeys(checkpoint.values);
+    nameDamagedKeys(checkpoint);
+    std::ranges::sort(checkpoint.pickleGlobals);
+    const auto repeats = std::ranges::unique(checkpoint.pickleGlobals);
+    checkpoint.pickleGlobals.erase(repeats.begin(), repeats.end());
+    std::unordered_set<std::string> seen;
+    std::erase_if(checkpoint.files, [&](const CheckpointFile& file) { return !seen.insert(file.name).second; });
+    return std::move(checkpoint);
+}
+
+std::optional<Error> failureOf(const std::function<void()>& step)
+{
+    try {
+        step();
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::Changed ||
+            error.kind() == ErrorKind::TooLarge) {
+            throw;
+        }
+        return error;
+    }
+    return std::nullopt;
+}
+
+Error malformed(const std::string& where, const std::string& cause)
+{
+    return {ErrorKind::Malformed, where, cause, "the file is damaged, so copy, download or save it again"};
+}
+
+Error pastLimit(const std::string& where, std::string_view what, std::uint64_t limit)
+{
+    return {ErrorKind::TooLarge, where, fmt::format("it is past the limit of {} {}", formatInteger(limit), what),
+            "check that the file is not damaged"};
+}
+
+std::uint64_t declaredBytes(const std::string& where, std::string_view key, DType dtype, const Shape& shape)
+{
+    if (shape.size() > limits::rank) {
+        throw pastLimit(where, "dimensions in a tensor", limits::rank);
+    }
+    const std::optional<std::uint64_t> bytes = checkedByteCount(dtype, shape);
+    if (!bytes) {
+        throw malformed(where,
+                        fmt::format("{} has a shape that no {} tensor can have: {}",
+                                    key.empty() ? "a tensor" : inQuotes(key), nameOf(dtype), formatShape(shape)));
+    }
+    return *bytes;
+}
+
+std::string inQuotes(std::string_view name)
+{
+    constexpr std::size_t most = 300;
+    return fmt::format("'{}{}'", printable(name.substr(0, most)), name.size() > most ? "…" : "");
+}
+
+bool mayRepeatKeys(const std::vector<Tensor>& tensors)
+{
+    std::vector<std::size_t> table(std::bit_ceil(2 * tensors.size() + 1));
+    for (const Tensor& tensor : tensors) {
+        const std::size_t hash = std::hash<std::string>()(tensor.key) | 1U;
+        std::size_t slot = (hash >> 1U) & (table.size() - 1);
+        for (; table[slot] != 0; slot = (slot + 1) & (table.size() - 1)) {
+            if (table[slot] == hash) {
+                return true;
+            }
+        }
+        table[slot] = hash;
+    }
+    return false;
+}
+
+} // namespace wscope

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/base/job.h"
+#include "core/model/checkpoint.h"
+
+#include <functional>
+
+namespace wscope {
+
+/// A checkpoint while a reader fills it in.
+class Reading {
+public:
+    /// Files are listed relative to `folder`.
+    Reading(std::string folder, bool partial, Job job)
+        : m_folder(std::move(folder)), m_partial(partial), m_job(std::move(job))
+    {
+    }
+
+    Checkpoint checkpoint;
+
+    const Job& job() const { return m_job; }
+    bool isPartial() const { return m_partial; }
+    void identify(std::string format, std::string description, int ranks = 0);
+
+    /// Opens a file and lists it, even if it turns out to be missing.
+    ByteSourcePtr openFile(const std::string& location, FileRole role = FileRole::Data);
+    void listFile(const ByteSourcePtr& bytes, FileRole role);
+    void listIgnored(const std::string& location, std::uint64_t size);
+
+    void addTensor(Tensor tensor);
+    /// Flattens dicts, and sequences that hold containers, into keys.
+    void addValue(std::string key, Nesting nesting, const Value& value, ValueOrigin origin);
+    void addFinding(Finding finding) { checkpoint.findings.push_back(std::move(finding)); }
+
+    /// Throws `error`, unless the caller asked for whatever is readable.
+    void addDamage(const Error& error, std::vector<std::string> keys = {});
+    /// Runs a step that the rest can do without. Returns what it failed with, which is then recorded as damage.
+    std::optional<Error> attempt(const std::function<void()>& step);
+
+    /// An empty reading with the same settings, for a part that is read by itself, perhaps on another thread.
+    Reading part() const { return {m_folder, m_partial, m_job}; }
+    /// Takes over everything that a part found, with `prefix` as a new outermost container if it is not empty.
+    void absorb(Reading&& part, std::string_view prefix = {});
+
+    /// Makes keys unique, ties findings to keys, and hands the result over.
+    Checkpoint finish() &&;
+
+private:
+    std::string relativeName(const std::string& location) const;
+
+    std::string m_folder;
+    bool m_partial;
+    Job m_job;
+};
+
+/// What `step` threw, unless that was a cancellation, a changed source or a limit, which no reader carries on from.
+std::optional<Error> failureOf(const std::function<void()>& step);
+/// For content that contradicts its format.
+Error malformed(const std::string& where, const std::string& cause);
+/// For a file that asks for more than limits.h allows.
+Error pastLimit(const std::string& where, std::string_view what, std::uint64_t limit);
+/// The size of a tensor whose shape comes from a file. Throws if no tensor can have that shape.
+std::uint64_t declaredBytes(const std::string& where, std::string_view key, DType dtype, const Shape& shape);
+/// A name from a file, in quotes and safe to print.
+std::string inQuotes(std::string_view name);
+/// False is certain, and costs no allocation for each key.
+bool mayRepeatKeys(const std::vector<Tensor>& tensors);
+
+} // namespace wscope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/formats/reading.h"
+
+namespace wscope::safetensors {
+
+/// `head` is the start of a file. The format has no magic number, so try this one last.
+bool recognises(std::string_view head);
+void read(const ByteSourcePtr& file, Reading& reading);
+
+} // namespace wscope::safetensors
