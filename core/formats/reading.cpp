@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <fmt/format.h>
-#include <unordered_set>
 
 namespace wscope {
 namespace {
@@ -119,6 +118,9 @@ void Reading::addTensor(Tensor tensor)
     if (checkpoint.tensors.size() >= limits::tensorCount) {
         throw pastLimit(m_folder, "tensors", limits::tensorCount);
     }
+    if (const Error* problem = tensor.stored->problem(); problem && problem->kind() != ErrorKind::Unsupported) {
+        addDamage(*problem);
+    }
     checkpoint.tensors.push_back(std::move(tensor));
 }
 
@@ -148,6 +150,9 @@ void Reading::addDamage(const Error& error, std::vector<std::string> keys)
 {
     if (!m_partial) {
         throw Error(error);
+    }
+    if (!m_reported.insert(error.what()).second) {
+        return;
     }
     checkpoint.damage.push_back(error);
     addFinding({.check = "damaged",
@@ -190,6 +195,7 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
     moveAll(found.pickleGlobals, checkpoint.pickleGlobals);
     moveAll(found.findings, checkpoint.findings);
     moveAll(found.damage, checkpoint.damage);
+    m_reported.merge(part.m_reported);
 }
 
 Checkpoint Reading::finish() &&
@@ -214,31 +220,6 @@ Checkpoint Reading::finish() &&
     return std::move(checkpoint);
 }
 
-std::optional<Error> failureOf(const std::function<void()>& step)
-{
-    try {
-        step();
-    } catch (const Error& error) {
-        if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::Changed ||
-            error.kind() == ErrorKind::TooLarge) {
-            throw;
-        }
-        return error;
-    }
-    return std::nullopt;
-}
-
-Error malformed(const std::string& where, const std::string& cause)
-{
-    return {ErrorKind::Malformed, where, cause, "the file is damaged, so copy, download or save it again"};
-}
-
-Error pastLimit(const std::string& where, std::string_view what, std::uint64_t limit)
-{
-    return {ErrorKind::TooLarge, where, fmt::format("it is past the limit of {} {}", formatInteger(limit), what),
-            "check that the file is not damaged"};
-}
-
 std::uint64_t declaredBytes(const std::string& where, std::string_view key, DType dtype, const Shape& shape)
 {
     if (shape.size() > limits::rank) {
@@ -251,12 +232,6 @@ std::uint64_t declaredBytes(const std::string& where, std::string_view key, DTyp
                                     key.empty() ? "a tensor" : inQuotes(key), nameOf(dtype), formatShape(shape)));
     }
     return *bytes;
-}
-
-std::string inQuotes(std::string_view name)
-{
-    constexpr std::size_t most = 300;
-    return fmt::format("'{}{}'", printable(name.substr(0, most)), name.size() > most ? "…" : "");
 }
 
 bool mayRepeatKeys(const std::vector<Tensor>& tensors)

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "core/base/job.h"
+#include "core/io/input_errors.h"
 #include "core/model/checkpoint.h"
 
-#include <functional>
+#include <unordered_set>
 
 namespace wscope {
 
@@ -27,6 +28,7 @@ public:
     void listFile(const ByteSourcePtr& bytes, FileRole role);
     void listIgnored(const std::string& location, std::uint64_t size);
 
+    /// A tensor that cannot be read counts as damage, unless it is merely unsupported.
     void addTensor(Tensor tensor);
     /// Flattens dicts, and sequences that hold containers, into keys.
     void addValue(std::string key, Nesting nesting, const Value& value, ValueOrigin origin);
@@ -51,18 +53,11 @@ private:
     std::string m_folder;
     bool m_partial;
     Job m_job;
+    std::unordered_set<std::string> m_reported;
 };
 
-/// What `step` threw, unless that was a cancellation, a changed source or a limit, which no reader carries on from.
-std::optional<Error> failureOf(const std::function<void()>& step);
-/// For content that contradicts its format.
-Error malformed(const std::string& where, const std::string& cause);
-/// For a file that asks for more than limits.h allows.
-Error pastLimit(const std::string& where, std::string_view what, std::uint64_t limit);
 /// The size of a tensor whose shape comes from a file. Throws if no tensor can have that shape.
 std::uint64_t declaredBytes(const std::string& where, std::string_view key, DType dtype, const Shape& shape);
-/// A name from a file, in quotes and safe to print.
-std::string inQuotes(std::string_view name);
 /// False is certain, and costs no allocation for each key.
 bool mayRepeatKeys(const std::vector<Tensor>& tensors);
 

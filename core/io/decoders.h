@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+namespace wscope {
+
+enum class Encoding {
+    Deflate,
+    Zstandard,
+    Latin1AsUtf8, // how pickle protocol 2 writes bytes: one code point for each
+};
+
+/// The state of one pass over an encoded stream.
+class Decoder {
+public:
+    virtual ~Decoder() = default;
+    /// Decodes what it can, and moves both spans past what it used. False if the stream is corrupt.
+    virtual bool decode(std::span<const std::byte>& in, std::span<std::byte>& out) = 0;
+};
+
+std::unique_ptr<Decoder> makeDecoder(Encoding encoding);
+
+} // namespace wscope
