@@ -2,6 +2,9 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/base/thread_pool.h"
+#include "core/formats/numpy/numpy.h"
+#include "core/formats/pytorch/pytorch.h"
 #include "core/formats/safetensors/safetensors.h"
 
 #include <algorithm>
@@ -11,15 +14,37 @@
 namespace wscope {
 namespace {
 
-using namespace std::string_view_literals;
-
 struct FileFormat {
     bool (*recognises)(std::string_view head);
     void (*read)(const ByteSourcePtr& file, Reading& reading);
 };
 
+void readZip(const ByteSourcePtr& file, Reading& reading)
+{
+    const auto archive = std::make_shared<const ZipArchive>(file);
+    if (pytorch::TorchFile::isTorchArchive(*archive)) {
+        pytorch::TorchFile saved(archive);
+        pytorch::read(saved, reading);
+    } else if (numpy::isNpz(*archive)) {
+        numpy::readNpz(*archive, reading);
+    } else {
+        throw Error(ErrorKind::Unsupported, file->name(), "it is a zip archive that neither PyTorch nor NumPy wrote",
+                    "unpack it, and open what is inside");
+    }
+}
+
+void readPickle(const ByteSourcePtr& file, Reading& reading)
+{
+    pytorch::TorchFile saved(file);
+    pytorch::read(saved, reading);
+}
+
+// The length that starts a safetensors file can look like the magic number of a zip file or a pickle.
 constexpr auto fileFormats = std::to_array<FileFormat>({
     {safetensors::recognises, safetensors::read},
+    {numpy::recognises, numpy::readNpy},
+    {ZipArchive::recognises, readZip},
+    {pytorch::TorchFile::isPickle, readPickle},
 });
 
 struct Stranger {
@@ -103,6 +128,19 @@ void readFile(const ByteSourcePtr& file, Reading& reading)
         }
     }
     throw notACheckpoint(*file);
+}
+
+std::vector<FileReading> readFiles(const std::vector<std::string>& paths, const Reading& whole)
+{
+    std::vector<FileReading> files(paths.size(), {whole.part(), std::nullopt});
+    parallelFor(paths.size(), whole.job().silent(), [&](std::size_t i) {
+        Reading& part = files[i].reading;
+        files[i].failure = part.attempt([&] { readFile(part.openFile(paths[i]), part); });
+        if (files[i].failure) {
+            part.checkpoint.tensors.clear();
+        }
+    });
+    return files;
 }
 
 } // namespace wscope

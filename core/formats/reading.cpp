@@ -124,26 +124,18 @@ void Reading::addTensor(Tensor tensor)
     checkpoint.tensors.push_back(std::move(tensor));
 }
 
-void Reading::addValue(std::string key, Nesting nesting, const Value& value, ValueOrigin origin)
+void Reading::addLostTensor(std::string key, const Error& why)
 {
-    const auto addChild = [&](StepKind kind, std::string_view name, const Value& child) {
-        std::string childKey = key;
-        Nesting childNesting = nesting;
-        makeExplicit(childKey, childNesting);
-        appendStep(childKey, childNesting, kind, name);
-        addValue(std::move(childKey), std::move(childNesting), child, origin);
-    };
-    if (!value.fields().empty()) {
-        for (const auto& [name, field] : value.fields()) {
-            addChild(StepKind::TextKey, name, field);
-        }
-    } else if (std::ranges::any_of(value.items(), &Value::isDict)) {
-        for (std::size_t i = 0; i < value.items().size(); ++i) {
-            addChild(StepKind::ListItem, std::to_string(i), value.items()[i]);
-        }
-    } else {
-        checkpoint.values.push_back({std::move(key), std::move(nesting), value, origin, {}});
-    }
+    addDamage(why);
+    addTensor(makeTensor(std::move(key), unreadableSource(DType::Unknown, {}, why)));
+}
+
+void Reading::addGlobals(std::vector<std::string> names)
+{
+    std::vector<std::string>& known = checkpoint.pickleGlobals;
+    std::erase_if(names, [&](const std::string& name) { return std::ranges::binary_search(known, name); });
+    moveAll(names, known);
+    std::inplace_merge(known.begin(), known.end() - std::ssize(names), known.end());
 }
 
 void Reading::addDamage(const Error& error, std::vector<std::string> keys)
@@ -189,10 +181,11 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
     if (checkpoint.tensors.size() + found.tensors.size() > limits::tensorCount) {
         throw pastLimit(m_folder, "tensors", limits::tensorCount);
     }
+    checkpoint.ranks = std::max(checkpoint.ranks, found.ranks);
     moveAll(found.tensors, checkpoint.tensors);
     moveAll(found.values, checkpoint.values);
     moveAll(found.files, checkpoint.files);
-    moveAll(found.pickleGlobals, checkpoint.pickleGlobals);
+    addGlobals(std::move(found.pickleGlobals));
     moveAll(found.findings, checkpoint.findings);
     moveAll(found.damage, checkpoint.damage);
     m_reported.merge(part.m_reported);
@@ -212,9 +205,6 @@ Checkpoint Reading::finish() &&
     }
     numberRepeatedKeys(checkpoint.values);
     nameDamagedKeys(checkpoint);
-    std::ranges::sort(checkpoint.pickleGlobals);
-    const auto repeats = std::ranges::unique(checkpoint.pickleGlobals);
-    checkpoint.pickleGlobals.erase(repeats.begin(), repeats.end());
     std::unordered_set<std::string> seen;
     std::erase_if(checkpoint.files, [&](const CheckpointFile& file) { return !seen.insert(file.name).second; });
     return std::move(checkpoint);
@@ -232,6 +222,11 @@ std::uint64_t declaredBytes(const std::string& where, std::string_view key, DTyp
                                     key.empty() ? "a tensor" : inQuotes(key), nameOf(dtype), formatShape(shape)));
     }
     return *bytes;
+}
+
+Nesting compacted(const Nesting& nesting)
+{
+    return nesting.size() == 1 && nesting.front().kind == StepKind::TextKey ? Nesting() : nesting;
 }
 
 bool mayRepeatKeys(const std::vector<Tensor>& tensors)

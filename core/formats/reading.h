@@ -30,8 +30,10 @@ public:
 
     /// A tensor that cannot be read counts as damage, unless it is merely unsupported.
     void addTensor(Tensor tensor);
-    /// Flattens dicts, and sequences that hold containers, into keys.
-    void addValue(std::string key, Nesting nesting, const Value& value, ValueOrigin origin);
+    /// For a tensor of which nothing is known but its key.
+    void addLostTensor(std::string key, const Error& why);
+    /// Takes sorted names.
+    void addGlobals(std::vector<std::string> names);
     void addFinding(Finding finding) { checkpoint.findings.push_back(std::move(finding)); }
 
     /// Throws `error`, unless the caller asked for whatever is readable.
@@ -58,6 +60,8 @@ private:
 
 /// The size of a tensor whose shape comes from a file. Throws if no tensor can have that shape.
 std::uint64_t declaredBytes(const std::string& where, std::string_view key, DType dtype, const Shape& shape);
+/// Leaves one text key implied, as Nesting allows.
+Nesting compacted(const Nesting& nesting);
 /// False is certain, and costs no allocation for each key.
 bool mayRepeatKeys(const std::vector<Tensor>& tensors);
 

@@ -52,6 +52,21 @@ std::string normaliseLocation(std::string_view pasted)
     return location;
 }
 
+std::string resolveLocation(std::string_view pasted)
+{
+    std::string location = normaliseLocation(pasted);
+    if (isRemote(location) || statLocal(location)) {
+        return location;
+    }
+    // A name may really end in a space or a quote, and a terminal puts a backslash before each space.
+    for (const std::string& other : {std::string(pasted), replaceAll(location, "\\ ", " ")}) {
+        if (statLocal(other)) {
+            return other;
+        }
+    }
+    return location;
+}
+
 bool isRemote(std::string_view location)
 {
     const std::size_t end = location.find("://");

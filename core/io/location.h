@@ -19,6 +19,8 @@ struct Entry {
 
 /// Cleans up what people paste (quotes, "~", file://, a trailing slash). It reads no file and no network.
 std::string normaliseLocation(std::string_view pasted);
+/// The same, for a location that is about to be opened: a path that exists as it was typed is left alone.
+std::string resolveLocation(std::string_view pasted);
 bool isRemote(std::string_view location);
 
 std::string joinLocation(std::string_view folder, std::string_view relative);

@@ -85,4 +85,11 @@ SourcePtr reinterpretSource(SourcePtr source, DType dtype, Shape shape)
     return std::make_shared<ReinterpretedSource>(dtype, std::move(shape), std::move(source));
 }
 
+DType complexPartOf(DType complex)
+{
+    return complex == DType::Complex128  ? DType::Float64
+           : complex == DType::Complex64 ? DType::Float32
+                                         : DType::Float16;
+}
+
 } // namespace wscope

@@ -10,5 +10,7 @@ SourcePtr castSource(SourcePtr source, DType dtype, OnOverflow onOverflow = OnOv
 /// The same bytes under another shape or dtype. The sizes must agree, and the old item size must be a multiple
 /// of the new one.
 SourcePtr reinterpretSource(SourcePtr source, DType dtype, Shape shape);
+/// The dtype of each half of a complex one.
+DType complexPartOf(DType complex);
 
 } // namespace wscope

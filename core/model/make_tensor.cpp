@@ -58,12 +58,9 @@ private:
 
 SourcePtr complexParts(const SourcePtr& stored)
 {
-    const DType part = stored->dtype() == DType::Complex128  ? DType::Float64
-                       : stored->dtype() == DType::Complex64 ? DType::Float32
-                                                             : DType::Float16;
     Shape shape = stored->shape();
     shape.push_back(2);
-    return reinterpretSource(stored, part, std::move(shape));
+    return reinterpretSource(stored, complexPartOf(stored->dtype()), std::move(shape));
 }
 
 SourcePtr valuesOf(const std::string& key, const SourcePtr& stored)

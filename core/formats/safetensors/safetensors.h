@@ -4,7 +4,7 @@
 
 namespace wscope::safetensors {
 
-/// `head` is the start of a file. The format has no magic number, so try this one last.
+/// `head` is the start of a file. The format has no magic number, only a plausible length and a brace.
 bool recognises(std::string_view head);
 void read(const ByteSourcePtr& file, Reading& reading);
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/formats/folder.h"
+#include "core/formats/reading.h"
+
+/// torch.distributed.checkpoint, and the frameworks that build on it.
+namespace wscope::dcp {
+
+constexpr std::string_view indexName = ".metadata";
+
+/// True for an index or a data file.
+bool isOwnName(std::string_view name);
+
+bool recognises(const Folder& folder, const std::string& chosen);
+void read(const Folder& folder, const std::string& chosen, Reading& reading);
+
+/// Reads one folder by its index, or by its ranks' indexes.
+void readIndexed(const Folder& folder, Reading& reading);
+
+/// The variant that writes each rank's boxes as safetensors files, with no index.
+bool isFragmentName(std::string_view name);
+bool recognisesFragments(const Folder& folder, const std::string& chosen);
+void readFragments(const Folder& folder, const std::string& chosen, Reading& reading);
+/// For such a file that has lost its name and its siblings.
+void warnIfFragment(const std::string& file, Reading& reading);
+
+} // namespace wscope::dcp

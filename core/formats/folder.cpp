@@ -1,0 +1,107 @@
+#include "core/formats/folder.h"
+
+#include "core/base/json.h"
+#include "core/base/limits.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/file_formats.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+namespace wscope {
+
+NamePattern::NamePattern(const std::string& expression)
+    : m_expression(std::make_shared<const RE2>(expression, RE2::Latin1))
+{
+}
+
+std::optional<std::vector<std::string>> NamePattern::groups(std::string_view name) const
+{
+    std::vector<re2::StringPiece> found(m_expression->NumberOfCapturingGroups() + 1);
+    if (!m_expression->Match({name.data(), name.size()}, 0, name.size(), RE2::ANCHOR_BOTH, found.data(),
+                             static_cast<int>(found.size()))) {
+        return std::nullopt;
+    }
+    std::vector<std::string> texts;
+    for (const re2::StringPiece group : std::span(found).subspan(1)) {
+        texts.emplace_back(group.begin(), group.end());
+    }
+    return texts;
+}
+
+std::string Folder::name() const
+{
+    const std::string last = baseName(m_location);
+    if (isRemote(m_location) || (last != "." && last != "..")) {
+        return last;
+    }
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(m_location)).filename().string();
+}
+
+bool Folder::hasFile(std::string_view name) const
+{
+    const std::optional<Entry> entry = statLocation(path(name));
+    return entry && !entry->isFolder;
+}
+
+bool Folder::hasFolder(std::string_view name) const
+{
+    const std::optional<Entry> entry = statLocation(path(name));
+    return entry && entry->isFolder;
+}
+
+const std::vector<Entry>& Folder::entries() const
+{
+    if (!m_entries) {
+        m_entries = listFolder(m_location);
+        // macOS leaves a "._name" beside each file on other systems' disks.
+        std::erase_if(*m_entries, [](const Entry& entry) { return entry.name.starts_with("._"); });
+    }
+    return *m_entries;
+}
+
+std::vector<std::string> Folder::namesMatching(const NamePattern& pattern) const
+{
+    std::vector<std::string> names;
+    for (const Entry& entry : entries()) {
+        if (pattern.matches(entry.name)) {
+            names.push_back(entry.name);
+        }
+    }
+    return names;
+}
+
+std::string Folder::pathOfUntrusted(std::string_view name, const std::string& source) const
+{
+    const std::vector<std::string_view> parts = split(name, '/');
+    if (name.empty() || name.starts_with('/') || contains(name, "://") || name.find('\0') != std::string_view::npos ||
+        std::ranges::find(parts, "..") != parts.end()) {
+        throw Error(ErrorKind::Malformed, source,
+                    fmt::format("it names {}, which is not a file inside its folder", inQuotes(name)),
+                    "do not trust this checkpoint unless you know why");
+    }
+    return path(name);
+}
+
+Value readJson(const ByteSource& file)
+{
+    constexpr std::uint64_t mostBytes = 2 * limits::headerBytes;
+    if (file.size() > mostBytes) {
+        throw pastLimit(file.name(), "bytes in a JSON file", mostBytes);
+    }
+    const std::string text = readString(file, 0, file.size());
+    if (text.empty() || text.starts_with("version https://") || trim(text).starts_with('<')) {
+        throw notACheckpoint(file);
+    }
+    return parseJson(text, file.name());
+}
+
+int numberIn(const std::string& digits)
+{
+    return static_cast<int>(parseInteger(digits).value_or(0));
+}
+
+} // namespace wscope

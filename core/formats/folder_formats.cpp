@@ -1,0 +1,32 @@
+#include "core/formats/folder_formats.h"
+
+#include "core/formats/dcp/dcp.h"
+#include "core/formats/deepspeed/deepspeed.h"
+#include "core/formats/huggingface/huggingface.h"
+
+#include <array>
+
+namespace wscope {
+namespace {
+
+// A whole model comes before the sharded state that a trainer may have left beside it.
+constexpr auto folderFormats = std::to_array<FolderFormat>({
+    {dcp::recognisesFragments, dcp::readFragments},
+    {huggingface::recognises, huggingface::read, true},
+    {dcp::recognises, dcp::read},
+    {deepspeed::recognises, deepspeed::read},
+});
+
+} // namespace
+
+const FolderFormat* folderFormatOf(const Folder& folder, const std::string& chosen)
+{
+    for (const FolderFormat& format : folderFormats) {
+        if (format.recognises(folder, chosen)) {
+            return &format;
+        }
+    }
+    return nullptr;
+}
+
+} // namespace wscope

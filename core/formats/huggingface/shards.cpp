@@ -1,0 +1,135 @@
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/file_formats.h"
+#include "core/formats/huggingface/huggingface.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace wscope::huggingface {
+namespace {
+
+void warn(Reading& reading, std::vector<std::string> keys, std::string_view fault, std::string why)
+{
+    if (!keys.empty()) {
+        std::string message =
+            fmt::format("{} {}: {}.", countOf(keys.size(), "tensor is", "tensors are"), fault, listOf(keys));
+        reading.addFinding({.check = "index-mismatch",
+                            .severity = Severity::Warning,
+                            .keys = std::move(keys),
+                            .message = std::move(message),
+                            .why = std::move(why),
+                            .remedy = "Export the checkpoint to a new folder, which writes a true index."});
+    }
+}
+
+/// Holds what the shards contain against what the index says.
+class Reconciler {
+public:
+    Reconciler(const Value& index, const std::vector<std::string>& files, std::vector<FileReading>& shards)
+        : m_index(index), m_shards(shards)
+    {
+        std::unordered_map<std::string_view, std::size_t> positions;
+        for (std::size_t i = 0; i < files.size(); ++i) {
+            positions[files[i]] = i;
+        }
+        m_keys.reserve(index["weight_map"].fields().size());
+        for (const auto& [key, file] : index["weight_map"].fields()) {
+            m_keys[key].mapped = positions.at(file.text());
+        }
+        for (std::size_t i = 0; i < shards.size(); ++i) {
+            for (const Tensor& tensor : shards[i].reading.checkpoint.tensors) {
+                Owners& owners = m_keys[tensor.key];
+                owners.used = owners.used && owners.used == owners.mapped ? owners.used : i;
+            }
+        }
+    }
+
+    void moveInto(Reading& reading)
+    {
+        for (std::size_t i = 0; i < m_shards.size(); ++i) {
+            Checkpoint& shard = m_shards[i].reading.checkpoint;
+            std::erase_if(shard.tensors, [&](const Tensor& tensor) { return !accept(tensor.key, i); });
+            std::erase_if(shard.values, [&](const PlainValue& value) { return !m_valueKeys.insert(value.key).second; });
+            reading.absorb(std::move(m_shards[i].reading));
+        }
+        std::vector<std::string> absent;
+        for (const auto& entry : m_index["weight_map"].fields()) {
+            const Owners& owners = m_keys.at(entry.first);
+            if (const std::optional<Error>& failure = m_shards[*owners.mapped].failure; failure && !owners.used) {
+                reading.addLostTensor(entry.first, *failure);
+            } else if (!owners.used && !m_valueKeys.contains(entry.first)) {
+                absent.push_back(entry.first);
+            }
+        }
+        warn(reading, m_repeated, "stored in more than one shard",
+             "The copy that the index names is shown, but transformers takes the one that it reads last.");
+        warn(reading, m_unmapped, "stored where the index does not say",
+             "Some loaders take every tensor in a shard, and others only what the index lists.");
+        warn(reading, absent, "listed in the index but in no shard",
+             "transformers only logs a missing weight, and initialises it afresh.");
+    }
+
+private:
+    struct Owners {
+        std::optional<std::size_t> mapped;
+        std::optional<std::size_t> used;
+        bool repeated = false;
+    };
+
+    bool accept(const std::string& key, std::size_t shard)
+    {
+        Owners& owners = m_keys.at(key);
+        if (owners.mapped && m_shards[*owners.mapped].failure) {
+            owners.used.reset(); // A stale copy must not stand in for one that is lost.
+        }
+        if (owners.used != shard) {
+            if (!std::exchange(owners.repeated, true)) {
+                m_repeated.push_back(key);
+            }
+            return false;
+        }
+        if (m_index.isDict() && owners.mapped != shard) {
+            m_unmapped.push_back(key);
+        }
+        return true;
+    }
+
+    const Value& m_index;
+    std::vector<FileReading>& m_shards;
+    std::unordered_map<std::string, Owners> m_keys;
+    std::unordered_set<std::string> m_valueKeys;
+    std::vector<std::string> m_repeated;
+    std::vector<std::string> m_unmapped;
+};
+
+} // namespace
+
+void readShards(const Folder& folder, const Weights& weights, Reading& reading)
+{
+    Value index;
+    std::vector<std::string> files = weights.files;
+    if (!weights.index.empty()) {
+        index = readJson(*reading.openFile(folder.path(weights.index), FileRole::Index));
+        if (!index["weight_map"].isDict()) {
+            throw malformed(folder.path(weights.index), "the index has no weight_map");
+        }
+        files = shardsOf(index);
+    }
+    std::vector<std::string> paths;
+    paths.reserve(files.size());
+    for (const std::string& file : files) {
+        paths.push_back(folder.pathOfUntrusted(file, folder.path(weights.index)));
+    }
+    std::vector<FileReading> shards = readFiles(paths, reading);
+    if (shards.size() == 1 && weights.index.empty()) {
+        if (shards.front().failure) {
+            throw Error(*shards.front().failure);
+        }
+        reading.absorb(std::move(shards.front().reading));
+        return;
+    }
+    Reconciler(index, files, shards).moveInto(reading);
+}
+
+} // namespace wscope::huggingface

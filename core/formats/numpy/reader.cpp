@@ -1,0 +1,142 @@
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/numpy/array.h"
+#include "core/formats/numpy/numpy.h"
+#include "core/io/endian.h"
+#include "core/model/views.h"
+
+#include <fmt/format.h>
+
+namespace wscope::numpy {
+namespace {
+
+constexpr std::uint64_t mostHeaderBytes = 1 << 20;
+
+/// The text of one value in the header, which is a Python dict literal.
+std::string_view fieldOf(std::string_view header, std::string_view name)
+{
+    std::string_view key;
+    std::size_t start = header.find('{') + 1;
+    char quote = 0;
+    int depth = 0;
+    for (std::size_t i = start; i < header.size(); ++i) {
+        const char c = header[i];
+        if (quote != 0 || c == '\'' || c == '"') {
+            quote = quote == 0 ? c : c == quote ? '\0' : quote;
+        } else if (depth == 0 && (c == ':' || c == ',' || c == '}')) {
+            const std::string_view token = trim(header.substr(start, i - start));
+            if (c != ':' && key.size() == name.size() + 2 && key.substr(1).starts_with(name)) {
+                return token;
+            }
+            key = c == ':' ? token : "";
+            start = i + 1;
+        } else {
+            depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
+        }
+    }
+    return {};
+}
+
+std::optional<Shape> parseShape(std::string_view tuple)
+{
+    if (!tuple.starts_with('(') || !tuple.ends_with(')')) {
+        return std::nullopt;
+    }
+    Shape shape;
+    for (std::string_view part : split(tuple.substr(1, tuple.size() - 2), ',')) {
+        part = trim(part);
+        part.remove_suffix(part.ends_with('L') ? 1 : 0);
+        if (isDigits(part) && parseInteger(part)) {
+            shape.push_back(*parseInteger(part));
+        } else if (!part.empty()) {
+            return std::nullopt;
+        }
+    }
+    return shape;
+}
+
+/// An array of text, dates, records or objects is listed as a value. Raw bytes may be bfloat16 or fp8 from
+/// ml_dtypes, and the file does not say which.
+void addUnusual(const std::string& key, std::string_view descr, const Shape& shape, const std::string& where,
+                Reading& reading)
+{
+    if (descr.ends_with("V2") || descr.ends_with("V1") || descr.ends_with("f1")) {
+        const Error unknown(
+            ErrorKind::Unsupported, where,
+            fmt::format("{} has the type {}, which does not say what its bytes mean", inQuotes(key), inQuotes(descr)),
+            "save it as float32, or as safetensors");
+        reading.addTensor(makeTensor(key, unreadableSource(DType::Unknown, shape, unknown)));
+    } else {
+        const std::string what = fmt::format("NumPy array of {}, {}", inQuotes(descr), formatShape(shape));
+        reading.checkpoint.values.push_back({.key = key, .value = Value::foreign(what)});
+    }
+}
+
+void readArray(const std::string& key, const ByteSourcePtr& bytes, Reading& reading)
+{
+    const std::string front = readString(*bytes, 0, 12);
+    const bool isVersion1 = front[6] == 1;
+    const std::uint64_t start = isVersion1 ? 10 : 12;
+    const std::uint64_t size = isVersion1 ? loadLittle<std::uint16_t>(&front[8]) : loadLittle<std::uint32_t>(&front[8]);
+    if (!recognises(front) || front[6] < 1 || front[6] > 3) {
+        throw malformed(bytes->name(), fmt::format("{} is not a NumPy array of a known version", inQuotes(key)));
+    }
+    if (size > mostHeaderBytes) {
+        throw pastLimit(bytes->name(), "bytes in a NumPy header", mostHeaderBytes);
+    }
+    const std::string header = readString(*bytes, start, size);
+    std::string_view descr = fieldOf(header, "descr");
+    const std::string_view order = fieldOf(header, "fortran_order");
+    const std::optional<Shape> shape = parseShape(fieldOf(header, "shape"));
+    if (descr.size() < 2 || !shape || (order != "True" && order != "False")) {
+        throw malformed(bytes->name(), fmt::format("the NumPy header of {} is not valid", inQuotes(key)));
+    }
+    descr = descr.substr(1, descr.size() - 2);
+    const std::optional<ElementType> type = parseDescr(descr);
+    declaredBytes(bytes->name(), key, type ? type->dtype : DType::UInt8, *shape);
+    if (!type) {
+        addUnusual(key, descr, *shape, bytes->name(), reading);
+        return;
+    }
+    const Shape strides = order == "True" ? columnMajorStrides(*shape) : rowMajorStrides(*shape);
+    reading.addTensor(makeTensor(key, arraySource(*type, *shape, strides, bytes, start + size)));
+}
+
+bool isArray(const ZipEntry& entry)
+{
+    return entry.name.ends_with(".npy") && !entry.name.starts_with("__MACOSX/");
+}
+
+} // namespace
+
+bool recognises(std::string_view head)
+{
+    return head.starts_with(magic);
+}
+
+void readNpy(const ByteSourcePtr& file, Reading& reading)
+{
+    reading.identify("npy", "NumPy array");
+    readArray("tensor", file, reading);
+}
+
+bool isNpz(const ZipArchive& archive)
+{
+    return archive.entries().empty() || std::ranges::any_of(archive.entries(), isArray);
+}
+
+void readNpz(const ZipArchive& archive, Reading& reading)
+{
+    reading.identify("npz", "NumPy archive");
+    for (const ZipEntry& entry : archive.entries()) {
+        if (isArray(entry)) {
+            reading.job().throwIfStopped();
+            const std::string key(entry.name.substr(0, entry.name.size() - 4));
+            if (const auto failure = failureOf([&] { readArray(key, archive.open(entry), reading); })) {
+                reading.addLostTensor(key, *failure);
+            }
+        }
+    }
+}
+
+} // namespace wscope::numpy

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/base/error.h"
+#include "core/containers/pickle.h"
+#include "core/containers/zip.h"
+#include "core/kernels/dtype.h"
+
+namespace wscope::pytorch {
+
+/// The bytes that tensors are views of.
+struct Storage {
+    DType dtype = DType::UInt8;
+    ByteSourcePtr bytes;      // the same pointer for the same storage; null if there is a problem
+    std::uint64_t offset = 0; // in elements; only the oldest files have storages that are views
+    std::optional<Error> problem;
+    bool bigEndian = false;
+};
+
+/// What `torch.save` or `pickle.dump` wrote: an object graph, and the storages that it refers to.
+class TorchFile {
+public:
+    /// A zip archive, the legacy format, or a bare pickle.
+    explicit TorchFile(const ByteSourcePtr& file);
+    explicit TorchFile(std::shared_ptr<const ZipArchive> archive);
+
+    static bool isPickle(std::string_view head);
+    static bool isTorchArchive(const ZipArchive& archive);
+
+    const ByteSourcePtr& file() const { return m_file; }
+    const pickle::Graph& graph() const { return *m_graph; }
+    pickle::Node root() const { return m_graph->root(); }
+    /// "PyTorch", "TorchScript", "PyTorch (legacy format)" or "Python pickle".
+    std::string_view description() const { return m_description; }
+
+    /// Nothing if the node is not a storage.
+    std::optional<Storage> storageAt(pickle::Node node);
+
+private:
+    void loadArchive(std::shared_ptr<const ZipArchive> archive);
+    void loadPickles();
+    void locateLegacyStorages(const pickle::Graph& keys);
+    ByteSourcePtr storageBytes(std::string_view key);
+    std::optional<Storage> embeddedStorage(pickle::Node bytes);
+
+    ByteSourcePtr m_file;
+    std::optional<pickle::Graph> m_graph;
+    std::string_view m_description = "PyTorch";
+    bool m_bigEndian = false;
+
+    std::shared_ptr<const ZipArchive> m_archive;
+    std::string m_folder;                 // in the archive, with its slash
+    std::vector<ByteSourcePtr> m_records; // by entry, once opened
+
+    std::unordered_map<std::string, ByteSourcePtr> m_legacyStorages;
+    std::optional<Error> m_legacyFault;
+    std::unordered_map<std::uint32_t, std::optional<Storage>> m_embedded;
+};
+
+/// The dtype of a class such as "FloatStorage", and the reverse. Newer dtypes have no class.
+std::optional<DType> dtypeOfStorageClass(std::string_view name);
+std::optional<std::string_view> storageClassOf(DType dtype);
+/// Of a global such as torch.bfloat16.
+DType dtypeAt(pickle::Node node);
+
+} // namespace wscope::pytorch
