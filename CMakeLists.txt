@@ -28,7 +28,8 @@ endif()
 # Fused multiply-adds would make results differ between processors, and from the libraries that we match.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    add_compile_options(-Wno-restrict) # GCC 12 reports it inside std::string (GCC bug 105329).
+    # GCC 12 reports these falsely, inside std::string and std::optional (GCC bugs 105329 and 80635).
+    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(WEIGHTSCOPE_WERROR)
     add_compile_options(-Werror)

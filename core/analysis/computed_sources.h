@@ -5,7 +5,7 @@
 namespace wscope {
 
 /// right - left in float64, for sources of one shape. Where both hold NaN, or the same infinity, it is 0.
-SourcePtr differenceSource(SourcePtr left, SourcePtr right);
+SourcePtr differenceSource(const SourcePtr& left, SourcePtr right);
 
 struct AdamUpdate {
     SourcePtr source;    // float64; its L2 norm over the weight's is the update-to-weight ratio

@@ -4,8 +4,6 @@
 #include "core/base/job.h"
 #include "core/model/tensor_source.h"
 
-#include <functional>
-
 namespace wscope {
 
 /// What one pass learns of a source of plain values. It can take a megabyte, so keep few; keep Stats instead.
@@ -31,11 +29,8 @@ using DistributionPtr = std::shared_ptr<const Distribution>;
 /// `source` is a tensor's `values`, or something derived from them.
 DistributionPtr measureDistribution(const SourcePtr& source, const Job& job = {});
 
-/// Measures many on all cores. The callbacks come from worker threads, once for each source, in no fixed order.
-/// Without `onFailure`, a source that cannot be read ends the whole pass.
-void measureDistributions(std::span<const SourcePtr> sources, const Job& job,
-                          const std::function<void(std::size_t, Distribution)>& onResult,
-                          const std::function<void(std::size_t, const Error&)>& onFailure = {});
+/// The same as one step of a longer pass: it advances the job's progress, and begins no stage.
+Distribution scanDistribution(const SourcePtr& source, const Job& job);
 
 /// Exact quantiles of the finite values: for each share p, the smallest value with at least p of them at or below
 /// it. It may read the tensor again. Empty if no value is finite.

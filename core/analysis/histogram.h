@@ -14,7 +14,7 @@ struct HistogramRequest {
     bool exactBinCount = false;
 };
 
-/// Exact counts of edges[i] <= x < edges[i + 1]; the last bin includes its upper edge. Edges lie on the grid of
+/// Exact counts of edges[i] <= x < edges[i + 1]; a maximum on the last edge counts too. Edges lie on the grid of
 /// the dtype, so they may reach a little past the range asked for. Empty if there is nothing to count.
 struct Histogram {
     std::vector<double> edges;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,15 @@ namespace wscope {
 
 /// The key with "*" for each part that is a number: "model.layers.*.mlp.up_proj.weight".
 std::string roleOf(std::string_view key);
+
+/// A key cut at its first numbered part.
+struct LayerKey {
+    std::string_view stack;
+    std::uint64_t layer = 0;
+    std::string_view rest;
+};
+
+std::optional<LayerKey> layerKeyOf(std::string_view key);
 
 /// One stack of repeated layers, such as "model.layers" or "encoder.block": layers down, roles across.
 struct LayerStack {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/kernels/dtype.h"
+#include "core/kernels/moments.h"
 
 #include <array>
 #include <cstdint>
@@ -43,6 +43,7 @@ struct Stats {
     double zeroShare() const;
 };
 
+Stats statsOf(const Moments& moments);
 /// The figures of both together, for a group. The result has no sketch.
 Stats combined(const Stats& a, const Stats& b);
 

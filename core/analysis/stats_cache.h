@@ -16,6 +16,8 @@ public:
     std::optional<Error> failure(const SourcePtr& values) const;
     void insert(const SourcePtr& values, const Stats& stats);
     void insertFailure(const SourcePtr& values, const Error& error);
+    /// Spares readers the pauses of a table that grows.
+    void reserve(std::size_t tensors);
     /// Grows with every insertion, so that a view can poll for news.
     std::uint64_t revision() const { return m_revision; }
 

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <exception>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #if __has_include(<sched.h>)
@@ -25,10 +26,14 @@ unsigned usableCores()
     return std::max(1U, std::thread::hardware_concurrency());
 }
 
+struct Batch;
+thread_local const Batch* runningBatch = nullptr;
+
 struct Batch {
     std::size_t count;
     const Job& job;
     const std::function<void(std::size_t)>& body;
+    const Batch* parent = runningBatch;
     std::atomic<std::size_t> next = 0;
     unsigned helpers = 0; // guarded by the pool's mutex
     std::mutex failureMutex;
@@ -37,12 +42,18 @@ struct Batch {
 
     bool hasWork() const { return next < count; }
 
+    bool isInside(const Batch* outer) const
+    {
+        return outer == nullptr || (parent != nullptr && (parent == outer || parent->isInside(outer)));
+    }
+
     void runOne()
     {
         const std::size_t index = next++;
         if (index >= count) {
             return;
         }
+        const Batch* outer = std::exchange(runningBatch, this);
         try {
             const JobScope scope(job);
             job.throwIfStopped();
@@ -55,6 +66,7 @@ struct Batch {
                 failureIndex = index;
             }
         }
+        runningBatch = outer;
     }
 };
 
@@ -82,17 +94,24 @@ public:
         }
         std::unique_lock lock(m_mutex);
         std::erase(m_batches, &batch);
-        m_left.wait(lock, [&] { return batch.helpers == 0; });
+        // The last body may be much the largest, so help with the work that it shares out.
+        while (batch.helpers > 0) {
+            if (Batch* inner = mostUrgent(&batch)) {
+                help(*inner, lock);
+            } else {
+                m_wake.wait(lock);
+            }
+        }
     }
 
     std::atomic<unsigned> limit = usableCores();
 
 private:
-    Batch* mostUrgent() const
+    Batch* mostUrgent(const Batch* within) const
     {
         Batch* best = nullptr;
         for (Batch* batch : m_batches) {
-            const bool wantsHelp = batch->hasWork() && batch->helpers + 1 < limit;
+            const bool wantsHelp = batch->hasWork() && batch->helpers + 1 < limit && batch->isInside(within);
             if (wantsHelp && (best == nullptr || batch->job.priority > best->job.priority)) {
                 best = batch;
             }
@@ -100,27 +119,31 @@ private:
         return best;
     }
 
+    void help(Batch& batch, std::unique_lock<std::mutex>& lock)
+    {
+        ++batch.helpers;
+        const std::uint64_t arrivals = m_arrivals;
+        lock.unlock();
+        // A new batch may be more urgent, so choose again whenever one arrives.
+        while (batch.hasWork() && arrivals == m_arrivals) {
+            batch.runOne();
+        }
+        lock.lock();
+        --batch.helpers;
+        m_wake.notify_all();
+    }
+
     void serve(const std::stop_token& stop)
     {
         std::unique_lock lock(m_mutex);
         Batch* batch = nullptr;
-        while (m_wake.wait(lock, stop, [&] { return (batch = mostUrgent()) != nullptr; })) {
-            ++batch->helpers;
-            const std::uint64_t arrivals = m_arrivals;
-            lock.unlock();
-            // A new batch may be more urgent, so choose again whenever one arrives.
-            while (batch->hasWork() && arrivals == m_arrivals) {
-                batch->runOne();
-            }
-            lock.lock();
-            --batch->helpers;
-            m_left.notify_all();
+        while (m_wake.wait(lock, stop, [&] { return (batch = mostUrgent(nullptr)) != nullptr; })) {
+            help(*batch, lock);
         }
     }
 
     std::mutex m_mutex;
     std::condition_variable_any m_wake;
-    std::condition_variable m_left;
     std::vector<Batch*> m_batches;
     std::atomic<std::uint64_t> m_arrivals = 0;
     std::vector<std::jthread> m_threads; // last, so that they stop before the rest is destroyed

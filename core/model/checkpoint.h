@@ -62,15 +62,26 @@ struct CheckpointFile {
     ByteSourcePtr bytes; // null if it is ignored or missing
 };
 
+/// A second copy of a tensor, or of a piece of it, that should equal the one that we read. The audit compares them.
+struct Replica {
+    std::string key;
+    std::string file; // that holds the second copy
+    SourcePtr used;
+    SourcePtr copy; // of the same dtype and shape
+};
+
 /// What opening learns: everything but the tensors' elements. Shared between threads as CheckpointPtr.
 struct Checkpoint {
     std::string location;    // the file or folder that stands for the whole
     std::string format;      // a stable name: "safetensors", "huggingface", "pytorch", "dcp", "deepspeed", "gguf", ...
     std::string description; // for people: "DeepSpeed ZeRO-3"
     int ranks = 0;           // that saved it; 0 if it is not sharded by rank
+    bool isSubset = false;   // a selection left tensors out, so their absence is no fault
+    std::string editDigest;  // of the edits made since opening; empty without any
     std::vector<Tensor> tensors;
     std::vector<PlainValue> values;
     std::vector<CheckpointFile> files;
+    std::vector<Replica> replicas;
     std::vector<std::string> pickleGlobals; // "builtins.print"; sorted, each once
     std::vector<Finding> findings;          // what the reader noticed
     std::vector<Error> damage;              // what makes part of it unreadable

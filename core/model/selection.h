@@ -15,5 +15,10 @@ struct Selection {
 
 /// Keeps the chosen tensors and saved values. Headers and side files describe the whole, so only `drop` takes them.
 Checkpoint selected(Checkpoint checkpoint, const Selection& selection);
+/// Throws ErrorKind::Invalid if `keys` selects nothing, which is likely a slip.
+void requireMatches(const Checkpoint& checkpoint, const Selection& selection);
+
+/// Positions of the tensors, in natural order of their keys.
+std::vector<std::size_t> naturalOrder(const Checkpoint& checkpoint);
 
 } // namespace wscope

@@ -23,5 +23,7 @@ struct Audit {
 Audit auditStructure(const Checkpoint& checkpoint);
 /// All findings. Scans what the cache lacks, and reads some tensors again to locate a fault or compare copies.
 Audit auditCheckpoint(const Checkpoint& checkpoint, StatsCache& cache, const Job& job = {});
+/// The errors alone, from a cache that is already full. It reads only the tensors at fault.
+std::vector<Finding> auditErrors(const Checkpoint& checkpoint, const StatsCache& cache, const Job& job = {});
 
 } // namespace wscope

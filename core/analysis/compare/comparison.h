@@ -3,6 +3,7 @@
 #include "core/analysis/compare/alignment.h"
 #include "core/base/job.h"
 #include "core/kernels/difference.h"
+#include "core/model/selection.h"
 
 #include <functional>
 
@@ -47,6 +48,8 @@ struct Comparison {
 /// The structure alone, reading no tensor: pairs that need reading are Pending.
 Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignOptions& options = {},
                            const Tolerance& tolerance = {});
+/// Keeps the pairs that `keys` selects on either side, and `drop` on neither.
+void selectPairs(Comparison& comparison, const Selection& selection);
 /// Works out every pair that is Pending or Reshaped. `onResult` comes from worker threads, in no fixed order.
 void measurePairs(const Comparison& comparison, const Job& job,
                   const std::function<void(std::size_t, PairResult)>& onResult);

@@ -1,0 +1,268 @@
+#include "app/cli/arguments.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/io/location.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+namespace wscope::cli {
+namespace {
+
+[[noreturn]] void refuse(const std::string& option, const std::string& text, const std::string& remedy)
+{
+    throw Error(ErrorKind::Invalid, option, fmt::format("cannot read '{}'", text), remedy);
+}
+
+CLI::Option* addRepeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                           const std::string& type, const std::string& help)
+{
+    return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+CLI::Option* addParsed(CLI::App& command, const std::string& name, const std::string& type, const std::string& help,
+                       const std::function<void(const std::string&)>& parse)
+{
+    return command.add_option_function<std::string>(name, parse, help)->type_name(type);
+}
+
+void addSize(CLI::App& command, const std::string& name, std::uint64_t& bytes, const std::string& help)
+{
+    addParsed(command, name, "SIZE", help, [name, &bytes](const std::string& text) {
+        bytes = parseSize(text).value_or(0);
+        if (bytes == 0) {
+            refuse(name, text, "write a size such as 5GB or 500MiB");
+        }
+    });
+}
+
+/// Nothing for "keep".
+std::optional<DType> dtypeOrKeep(const std::string& option, const std::string& text)
+{
+    const std::optional<DType> dtype = parseDType(text);
+    if (!dtype && toLower(text) != "keep") {
+        refuse(option, text, "name a dtype such as float32, bfloat16, float16 or float8_e4m3fn, or say keep");
+    }
+    return dtype;
+}
+
+CLI::App& addCommand(CLI::App& app, Arguments& arguments, Command id, const std::string& name, const std::string& help)
+{
+    CLI::App& command = *app.add_subcommand(name, help);
+    command.callback([&arguments, id] { arguments.command = id; });
+    const std::string group = "Options of every command";
+    addRepeatable(command, "--keys", arguments.selection.keys, "GLOB", "Take only these keys, and what is under them")
+        ->group(group);
+    addRepeatable(command, "--drop", arguments.selection.drop, "GLOB", "Leave these keys out")->group(group);
+    command.add_flag("--partial", arguments.partial, "Open what is readable of a damaged checkpoint")->group(group);
+    command.add_flag("--json", arguments.json, "Print JSON")->group(group);
+    command.add_option("--threads", arguments.threads, "Threads to use; by default one for each core")
+        ->check(CLI::Range(0, 4096).description(""))
+        ->type_name("N")
+        ->group(group);
+    command.add_flag("-q,--quiet", arguments.quiet, "Show no progress and no remarks")->group(group);
+    return command;
+}
+
+void addPath(CLI::App& command, Arguments& arguments, const std::string& name, const std::string& help)
+{
+    addParsed(command, name, "", help, [&arguments](const std::string& path) {
+        arguments.paths.push_back(path);
+    })->required();
+}
+
+void addDiffOptions(CLI::App& diff, Arguments& arguments)
+{
+    for (const auto& [name, value, help] :
+         {std::tuple("--atol", &arguments.tolerance.absolute, "Absolute tolerance"),
+          std::tuple("--rtol", &arguments.tolerance.relative, "Tolerance relative to the left value")}) {
+        addParsed(diff, name, "X", help, [option = name, bound = value](const std::string& text) {
+            *bound = parseNumber(text).value_or(-1);
+            if (!std::isfinite(*bound) || *bound < 0) {
+                refuse(option, text, "write a number of zero or more, such as 1e-6");
+            }
+        });
+    }
+    addRepeatable(diff, "--rename", arguments.renames, "'REGEX=>TEXT'", "Turn left keys into right keys");
+    addRepeatable(diff, "--only-changed", arguments.onlyChanged, "GLOB",
+                  "Exit with 0 if nothing outside these keys differs");
+    diff.add_option("--left-root", arguments.leftRoot, "Compare only what is under this key on the left")
+        ->type_name("KEY");
+    diff.add_option("--right-root", arguments.rightRoot, "The same on the right; both sides may be one checkpoint")
+        ->type_name("KEY");
+    diff.add_flag("--all", arguments.showAll, "List identical tensors too");
+    diff.add_option("--report", arguments.report, "Write an HTML report")->type_name("FILE.html");
+}
+
+void addCastOptions(CLI::App& convert, ExportOptions& options)
+{
+    addParsed(convert, "--dtype", "keep|config|DTYPE", "Cast floating-point tensors; the default is keep",
+              [&](const std::string& text) {
+                  options.dtypeFromConfig = toLower(text) == "config";
+                  options.dtype = options.dtypeFromConfig ? std::nullopt : dtypeOrKeep("--dtype", text);
+              });
+    convert.add_option("--dtype-like", options.dtypeLike, "Give each tensor the dtype of its match in this checkpoint")
+        ->type_name("PATH");
+    const auto addCasts = [&](const std::vector<std::string>& rules) {
+        for (const std::string& rule : rules) {
+            const std::size_t equals = rule.rfind('=');
+            if (equals == std::string::npos) {
+                refuse("--cast", rule, "write GLOB=DTYPE, such as '*.norm.*=float32'");
+            }
+            options.casts.push_back({rule.substr(0, equals), dtypeOrKeep("--cast", rule.substr(equals + 1))});
+        }
+    };
+    convert
+        .add_option_function<std::vector<std::string>>("--cast", addCasts,
+                                                       "An exception; DTYPE may be keep, and the last match wins")
+        ->type_name("GLOB=DTYPE")
+        ->allow_extra_args(false);
+    addParsed(convert, "--on-overflow", "POLICY",
+              "When a value does not fit: error (default), clamp, keep-dtype or allow", [&](const std::string& text) {
+                  for (const auto policy : {OverflowPolicy::Error, OverflowPolicy::Clamp, OverflowPolicy::KeepDType,
+                                            OverflowPolicy::Allow}) {
+                      if (nameOf(policy) == toLower(text)) {
+                          options.onOverflow = policy;
+                          return;
+                      }
+                  }
+                  refuse("--on-overflow", text, "say error, clamp, keep-dtype or allow");
+              });
+}
+
+void addContentOptions(CLI::App& convert, Arguments& arguments)
+{
+    ExportOptions& options = arguments.exporting;
+    addParsed(convert, "--preset", "inference", "Take a training checkpoint's weights, ready for from_pretrained",
+              [&](const std::string& text) {
+                  options.inference = toLower(text) == "inference";
+                  if (!options.inference) {
+                      refuse("--preset", text, "the one preset is inference");
+                  }
+              });
+    convert.add_option("--config-from", options.sideFilesFrom, "Take the config and tokenizer from this model folder")
+        ->type_name("PATH");
+    convert.add_option("--root", options.root, "Export only what is under this key, without the prefix")
+        ->type_name("KEY");
+    addRepeatable(convert, "--rename", options.renames, "'REGEX=>TEXT'", "Rename keys, in order; \\1 for groups");
+    addRepeatable(convert, "--set", options.set, "KEY=VALUE", "Set metadata or a plain value, keeping its type");
+    addRepeatable(convert, "--unset", options.unset, "KEY", "Remove metadata or a plain value");
+    convert.add_option("--recipe", arguments.recipe, "Replay edits saved from the window")->type_name("FILE.json");
+}
+
+void addWritingOptions(CLI::App& convert, Arguments& arguments)
+{
+    ExportOptions& options = arguments.exporting;
+    addSize(convert, "--max-shard-size", options.layout.maxShardBytes,
+            "Tensor bytes in each file of a folder; default 5GB");
+    convert.add_flag("--file-per-tensor", options.layout.filePerTensor,
+                     "One file for each tensor, named after its key");
+    CLI::Option* dryRun =
+        convert.add_flag("--dry-run", arguments.dryRun, "Print the plan and what casts would lose; write nothing");
+    convert.add_flag("--verify", options.verify, "Read the output back before publishing it");
+    convert.add_flag("--overwrite", options.overwrite, "Replace an existing output");
+    convert.add_flag("--resume", options.resume, "Carry on an interrupted export, and keep this one if it stops");
+    addSize(convert, "--memory", options.memoryBytes, "Budget for buffers");
+
+    const std::string group = "On a cluster";
+    CLI::Option* part = addParsed(convert, "--part", "K/N", "Write share K, from 1, of N",
+                                  [&](const std::string& text) {
+                                      const std::vector<std::string_view> numbers = split(text, '/');
+                                      const std::int64_t share = parseInteger(numbers.front()).value_or(0);
+                                      const std::int64_t shares = parseInteger(numbers.back()).value_or(0);
+                                      if (numbers.size() != 2 || share < 1 || share > shares || shares > 100'000) {
+                                          refuse("--part", text, "write K/N with K from 1 to N, such as 3/8");
+                                      }
+                                      arguments.part = static_cast<unsigned>(share);
+                                      arguments.parts = static_cast<unsigned>(shares);
+                                  })
+                            ->group(group)
+                            ->excludes(dryRun);
+    CLI::Option* finish =
+        convert.add_flag("--finish", arguments.finish, "Check that every share is there, and publish")
+            ->group(group)
+            ->excludes(part, dryRun);
+    CLI::Option* slurm = convert.add_option("--slurm", arguments.slurmTasks, "Submit N shares and the finish to Slurm")
+                             ->check(CLI::Range(1, 100'000).description(""))
+                             ->type_name("N")
+                             ->group(group)
+                             ->excludes(part, finish);
+    addRepeatable(convert, "--sbatch", arguments.sbatchOptions, "OPTION",
+                  "Pass an option to sbatch, as in --sbatch=--time=30")
+        ->group(group)
+        ->needs(slurm);
+}
+
+} // namespace
+
+std::optional<Arguments> parseArguments(int count, const char* const* words)
+{
+    Arguments arguments;
+    std::string format;
+    CLI::App app("Inspect, compare and convert machine-learning checkpoints, with no Python.", "wscope");
+    app.set_version_flag("--version", "wscope " WEIGHTSCOPE_VERSION);
+    app.footer(
+        "Exit status: 0 fine; 1 diff found a difference, or audit or timeline an error; 2 the job could not be done.");
+    app.get_formatter()->column_width(34);
+    app.require_subcommand(0, 1);
+    const std::string pathHelp = "A checkpoint: a file, a folder or a URL";
+
+    CLI::App& list = addCommand(app, arguments, Command::List, "list", "List tensors and plain values");
+    addPath(list, arguments, "PATH", pathHelp);
+    list.add_flag("--sha256", arguments.sha256, "Add a digest of each tensor's bytes");
+
+    CLI::App& stats = addCommand(app, arguments, Command::Stats, "stats", "Measure each tensor");
+    addPath(stats, arguments, "PATH", pathHelp);
+    stats.add_option("--bins", arguments.bins, "Bins of each histogram in the JSON; default 64")
+        ->check(CLI::Range(1, 1'000'000).description(""))
+        ->type_name("N");
+
+    CLI::App& audit = addCommand(app, arguments, Command::Audit, "audit", "Look for damage, NaN and other faults");
+    addPath(audit, arguments, "PATH", pathHelp);
+    audit.add_option("--report", arguments.report, "Write an HTML report")->type_name("FILE.html");
+
+    CLI::App& diff = addCommand(app, arguments, Command::Diff, "diff", "Compare two checkpoints");
+    addPath(diff, arguments, "LEFT", pathHelp);
+    addPath(diff, arguments, "RIGHT", "Another, in any format");
+    addDiffOptions(diff, arguments);
+
+    CLI::App& timeline = addCommand(app, arguments, Command::Timeline, "timeline", "Follow a run over its checkpoints");
+    timeline.add_option("PATH", arguments.paths, "A run's folder, or its checkpoints")->type_name("")->required();
+
+    CLI::App& convert = addCommand(app, arguments, Command::Convert, "convert", "Convert, cast, unshard or edit");
+    addPath(convert, arguments, "PATH", pathHelp);
+    convert
+        .add_option("OUT", arguments.exporting.output,
+                    "A file (.safetensors, .pt, .pth, .bin, .npz, .npy, .gguf), or else a folder")
+        ->type_name("")
+        ->required();
+    convert.add_option("--format", format, "What a folder holds: safetensors (default), pytorch, dcp or offload")
+        ->type_name("NAME");
+    addCastOptions(convert, arguments.exporting);
+    addContentOptions(convert, arguments);
+    addWritingOptions(convert, arguments);
+
+    try {
+        app.parse(count, words);
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        const std::string command =
+            app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+        throw Error(ErrorKind::Invalid, "", error.what(), fmt::format("see 'wscope {}--help'", command));
+    }
+    if (app.get_subcommands().empty()) {
+        throw Error(ErrorKind::Invalid, "", "name a command: list, stats, audit, diff, timeline or convert",
+                    "see 'wscope --help'");
+    }
+    if (arguments.command == Command::Convert) {
+        arguments.exporting.selection = arguments.selection;
+        arguments.exporting.output = normaliseLocation(arguments.exporting.output);
+        arguments.exporting.target = targetFor(arguments.exporting.output, format);
+    }
+    return arguments;
+}
+
+} // namespace wscope::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/export/options.h"
+#include "core/kernels/difference.h"
+
+namespace wscope::cli {
+
+enum class Command { List, Stats, Audit, Diff, Timeline, Convert };
+
+struct Arguments {
+    Command command = Command::List;
+    std::vector<std::string> paths;
+    Selection selection;
+    bool json = false;
+    bool quiet = false;
+    bool partial = false;
+    unsigned threads = 0;
+
+    bool sha256 = false;
+    std::size_t bins = 64;
+    std::string report;
+
+    Tolerance tolerance;
+    std::vector<std::string> renames;
+    std::vector<std::string> onlyChanged;
+    std::string leftRoot;
+    std::string rightRoot;
+    bool showAll = false;
+
+    ExportOptions exporting;
+    std::string recipe;
+    bool dryRun = false;
+    unsigned part = 0; // of `parts`, from 1
+    unsigned parts = 0;
+    bool finish = false;
+    unsigned slurmTasks = 0;
+    std::vector<std::string> sbatchOptions;
+};
+
+/// Nothing if it has only printed help or the version. Throws Error for a command line that cannot be read.
+std::optional<Arguments> parseArguments(int count, const char* const* words);
+
+} // namespace wscope::cli

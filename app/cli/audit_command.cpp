@@ -1,0 +1,56 @@
+#include "app/cli/commands.h"
+#include "app/cli/json_output.h"
+#include "core/analysis/report/report.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace wscope::cli {
+namespace {
+
+void printJson(const Audit& audit, Terminal& terminal)
+{
+    JsonOutput json(terminal);
+    json.field("summary", audit.summary());
+    json.beginList("findings");
+    for (const Finding& finding : audit.findings) {
+        json.item(findingValue(finding));
+    }
+    json.beginList("not_scanned");
+    for (const Audit::Skipped& skipped : audit.notScanned) {
+        json.item(Value::dict({{"key", skipped.key}, {"reason", skipped.reason}}));
+    }
+    json.finish();
+}
+
+void printText(const Audit& audit, Terminal& terminal)
+{
+    for (const Finding& finding : audit.findings) {
+        terminal.printLine(fmt::format("{} [{}]: {}", nameOf(finding.severity), finding.check, finding.message));
+        terminal.printLine("    " + finding.why);
+        terminal.printLine("    " + finding.remedy);
+        terminal.printLine("");
+    }
+    constexpr std::size_t mostShown = 10;
+    for (const Audit::Skipped& skipped :
+         std::span(audit.notScanned).first(std::min(mostShown, audit.notScanned.size()))) {
+        terminal.printLine(fmt::format("not scanned: {} ({})", skipped.key, skipped.reason));
+    }
+    terminal.printLine(audit.summary() + ".");
+}
+
+} // namespace
+
+Exit runAudit(const Arguments& arguments, Terminal& terminal)
+{
+    const Checkpoint checkpoint = openSelection(arguments, terminal);
+    StatsCache cache;
+    const Audit audit = auditCheckpoint(checkpoint, cache, terminal.job());
+    (arguments.json ? printJson : printText)(audit, terminal);
+    if (!arguments.report.empty()) {
+        writeReport(arguments.report, auditReport(checkpoint, audit, cache, terminal.job()), {&checkpoint}, terminal);
+    }
+    return audit.count(Severity::Error) > 0 ? Exit::Found : Exit::Fine;
+}
+
+} // namespace wscope::cli

@@ -1,0 +1,138 @@
+#include "app/cli/commands.h"
+#include "app/cli/json_output.h"
+#include "app/cli/table.h"
+#include "core/analysis/report/report.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+namespace wscope::cli {
+namespace {
+
+Value rowOf(const Comparison& comparison, std::size_t pair)
+{
+    const auto keyOrNone = [](const Tensor* tensor) { return tensor != nullptr ? Value(tensor->key) : Value(); };
+    const PairResult& result = comparison.results[pair];
+    Value::Fields row{{"left", keyOrNone(comparison.leftOf(pair))},
+                      {"right", keyOrNone(comparison.rightOf(pair))},
+                      {"status", nameOf(result.status)}};
+    addDifferenceFields(row, result.difference ? &*result.difference : nullptr);
+    if (!result.explanation.empty()) {
+        row.emplace_back("explanation", result.explanation);
+    }
+    if (result.realigned) {
+        Value::Fields figures;
+        addDifferenceFields(figures, &result.realigned->difference);
+        row.emplace_back("realigned", Value::dict(std::move(figures)));
+    }
+    return Value::dict(std::move(row));
+}
+
+void printJson(const Comparison& comparison, const std::vector<ValueChange>& changes, Terminal& terminal)
+{
+    JsonOutput json(terminal);
+    json.field("summary", summaryOf(comparison));
+    json.field("alignment", listValue(comparison.alignment.notes));
+    json.beginList("tensors");
+    for (std::size_t pair = 0; pair < comparison.results.size(); ++pair) {
+        json.item(rowOf(comparison, pair));
+    }
+    json.beginList("values");
+    for (const ValueChange& change : changes) {
+        Value row = Value::dict({{"key", change.key}});
+        row = change.left ? row.with("left", *change.left) : row;
+        json.item(change.right ? row.with("right", *change.right) : row);
+    }
+    json.finish();
+}
+
+std::vector<std::string> cellsOf(const Comparison& comparison, std::size_t pair)
+{
+    const PairResult& result = comparison.results[pair];
+    std::string remark = result.explanation;
+    if (result.status == Status::Reshaped) {
+        remark = fmt::format("{} → {}. {}", formatShape(comparison.leftOf(pair)->shape()),
+                             formatShape(comparison.rightOf(pair)->shape()), remark);
+    }
+    const std::string status(nameOf(result.status));
+    const Difference* figures = result.figures();
+    if (figures == nullptr) {
+        return {comparison.keyOf(pair), status, "", "", "", "", remark};
+    }
+    return {comparison.keyOf(pair),
+            status,
+            formatInteger(figures->changed),
+            figure(figures->maxAbs()),
+            figure(figures->relativeL2()),
+            figure(figures->cosine(), 7),
+            remark};
+}
+
+void printTables(const Comparison& comparison, const std::vector<ValueChange>& changes, bool showAll,
+                 Terminal& terminal)
+{
+    terminal.printLine(summaryOf(comparison));
+    for (const std::string& note : comparison.alignment.notes) {
+        terminal.printLine(note);
+    }
+    Table tensors({"KEY", "STATUS", ">CHANGED", ">MAX ABS", ">REL L2", ">COSINE", ""});
+    for (std::size_t pair = 0; pair < comparison.results.size(); ++pair) {
+        if (showAll || comparison.results[pair].status != Status::Identical) {
+            tensors.add(cellsOf(comparison, pair));
+        }
+    }
+    Table values({"VALUE", "LEFT", "RIGHT"});
+    std::size_t oneSided = 0;
+    const auto shown = [](const std::optional<Value>& value) { return value ? value->display(40) : "(absent)"; };
+    for (const ValueChange& change : changes) {
+        if (showAll || (change.left && change.right)) {
+            values.add({change.key, shown(change.left), shown(change.right)});
+        } else {
+            ++oneSided;
+        }
+    }
+    for (const Table* table : {&tensors, &values}) {
+        terminal.print(table->isEmpty() ? "" : "\n" + table->text());
+    }
+    if (oneSided > 0) {
+        terminal.print(fmt::format("\nOn one side only: {}, which --all lists.\n", countOf(oneSided, "plain value")));
+    }
+}
+
+} // namespace
+
+Exit runDiff(const Arguments& arguments, Terminal& terminal)
+{
+    const AlignOptions options{
+        {arguments.renames.begin(), arguments.renames.end()}, arguments.leftRoot, arguments.rightRoot};
+    const auto left = std::make_shared<const Checkpoint>(openInput(arguments.paths[0], arguments, terminal));
+    const auto right = std::make_shared<const Checkpoint>(openInput(arguments.paths[1], arguments, terminal));
+    Comparison comparison = beginComparison(left, right, options, arguments.tolerance);
+    selectPairs(comparison, arguments.selection);
+    if (comparison.results.empty() && !arguments.selection.keys.empty()) {
+        throw Error(ErrorKind::Invalid, "--keys", "no tensor matches " + listOf(arguments.selection.keys),
+                    "list the keys to see their names");
+    }
+    finishComparison(comparison, terminal.job());
+
+    std::vector<ValueChange> changes = compareValues(*left, *right);
+    std::erase_if(changes, [&](const ValueChange& change) { return !arguments.selection.selects(change.key); });
+    arguments.json ? printJson(comparison, changes, terminal)
+                   : printTables(comparison, changes, arguments.showAll, terminal);
+    if (!arguments.report.empty()) {
+        writeReport(arguments.report, comparisonReport(comparison, terminal.job()), {left.get(), right.get()},
+                    terminal);
+    }
+
+    std::vector<std::string> unexpected;
+    for (const std::size_t pair : differencesOutside(comparison, arguments.onlyChanged)) {
+        unexpected.push_back(comparison.keyOf(pair));
+    }
+    if (!unexpected.empty() && !arguments.onlyChanged.empty()) {
+        terminal.remark(fmt::format("Differences outside --only-changed: {}.", listOf(unexpected, 5)));
+    }
+    return unexpected.empty() ? Exit::Fine : Exit::Found;
+}
+
+} // namespace wscope::cli

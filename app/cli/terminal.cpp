@@ -1,0 +1,100 @@
+#include "app/cli/terminal.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace wscope::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void onInterrupt(int)
+{
+    interrupted = true;
+    std::signal(SIGINT, SIG_DFL); // A second Ctrl-C does not wait.
+}
+
+std::string barOf(const Progress::Reading& reading)
+{
+    constexpr int width = 20;
+    std::string bar;
+    for (int i = 0; i < width; ++i) {
+        bar += i < static_cast<int>(reading.fraction() * width) ? "█" : "░";
+    }
+    return fmt::format("{:.28} {} {}", printable(reading.stage), bar, reading.describe());
+}
+
+} // namespace
+
+Terminal::Terminal(bool quiet)
+    : m_quiet(quiet), m_showsBar(!quiet && isatty(STDERR_FILENO) == 1), m_job{m_cancel.get_token(), &m_progress},
+      m_watcher([this](std::stop_token done) { watch(done); })
+{
+    std::signal(SIGINT, onInterrupt);
+    std::signal(SIGXFSZ, SIG_IGN); // A limit on file size then fails the write, and we clean up.
+}
+
+Terminal::~Terminal()
+{
+    m_watcher.request_stop();
+    m_watcher.join();
+    eraseBar();
+}
+
+void Terminal::watch(const std::stop_token& done)
+{
+    std::condition_variable_any never;
+    std::unique_lock lock(m_mutex);
+    for (int tick = 1;
+         !never.wait_for(lock, done, std::chrono::milliseconds(40), [&] { return done.stop_requested(); }); ++tick) {
+        if (interrupted) {
+            m_cancel.request_stop();
+        }
+        if (const Progress::Reading reading = m_progress.read();
+            m_showsBar && !m_midLine && tick % 5 == 0 && reading.totalBytes > 0) {
+            std::fputs(fmt::format("\r{}\x1b[K", barOf(reading)).c_str(), stderr);
+            m_barIsDrawn = true;
+        }
+    }
+}
+
+void Terminal::eraseBar()
+{
+    if (m_barIsDrawn) {
+        std::fputs("\r\x1b[K", stderr);
+        m_barIsDrawn = false;
+    }
+}
+
+void Terminal::print(std::string_view text)
+{
+    const std::scoped_lock lock(m_mutex);
+    eraseBar();
+    m_midLine = isatty(STDOUT_FILENO) == 1 && !text.ends_with('\n');
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+        throw Error(ErrorKind::Io, "standard output", std::generic_category().message(errno),
+                    "check where it is redirected");
+    }
+}
+
+void Terminal::printLine(std::string_view text)
+{
+    print(printable(text) + "\n");
+}
+
+void Terminal::remark(std::string_view text)
+{
+    const std::scoped_lock lock(m_mutex);
+    if (!m_quiet) {
+        eraseBar();
+        std::fputs((printable(text) + "\n").c_str(), stderr);
+    }
+}
+
+} // namespace wscope::cli

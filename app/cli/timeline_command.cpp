@@ -1,0 +1,105 @@
+#include "app/cli/commands.h"
+#include "app/cli/json_output.h"
+#include "app/cli/table.h"
+#include "core/analysis/timeline/timeline.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <algorithm>
+
+namespace wscope::cli {
+namespace {
+
+Value pointValue(const TimelinePoint& point)
+{
+    Value::Fields fields;
+    addStatsFields(fields, point.stats ? &*point.stats : nullptr);
+    addDifferenceFields(fields, point.change ? &*point.change : nullptr);
+    return Value::dict(std::move(fields));
+}
+
+Value stepValue(const TimelineStep& step)
+{
+    Value::Items errors;
+    std::ranges::transform(step.errors, std::back_inserter(errors), findingValue);
+    return Value::dict({{"label", step.checkpoint.label},
+                        {"path", step.checkpoint.location},
+                        {"step", valueOrNone(step.checkpoint.step)},
+                        {"unreadable", step.failure.empty() ? Value() : Value(step.failure)},
+                        {"errors", Value::list(std::move(errors))}});
+}
+
+void printJson(const Timeline& timeline, Terminal& terminal)
+{
+    const std::optional<std::size_t> bad = timeline.firstBadStep();
+    JsonOutput json(terminal);
+    json.field("summary", timeline.summary());
+    json.field("first_error", bad ? Value(timeline.steps[*bad].checkpoint.label) : Value());
+    json.field("never_changed", listValue(timeline.neverChanged()));
+    json.beginList("checkpoints");
+    for (const TimelineStep& step : timeline.steps) {
+        json.item(stepValue(step));
+    }
+    json.beginList("tensors");
+    for (std::size_t key = 0; key < timeline.keys.size(); ++key) {
+        Value::Items points;
+        for (const TimelineStep& step : timeline.steps) {
+            points.push_back(pointValue(step.points[key]));
+        }
+        json.item(Value::dict({{"key", timeline.keys[key]}, {"steps", Value::list(std::move(points))}}));
+    }
+    json.finish();
+}
+
+/// Weights and moments have nothing to say summed together, so a training checkpoint shows its weights.
+std::string groupToShow(const Timeline& timeline)
+{
+    const auto has = [&](std::string_view start) {
+        return std::ranges::any_of(timeline.keys, [&](const std::string& key) { return key.starts_with(start); });
+    };
+    for (const std::string root : {"master", "model", "state_dict", "model_state_dict"}) {
+        if (has("optim") && has(root + ".")) {
+            return root;
+        }
+    }
+    return {};
+}
+
+void printTable(const Timeline& timeline, Terminal& terminal)
+{
+    const std::string group = groupToShow(timeline);
+    const std::vector<TimelinePoint> series = timeline.seriesOf(group);
+    Table table({"CHECKPOINT", ">STEP", ">NORM", ">STD", ">MAX ABS", ">CHANGE", ">ERRORS", ""});
+    for (std::size_t i = 0; i < series.size(); ++i) {
+        const TimelineStep& step = timeline.steps[i];
+        const Stats stats = series[i].stats.value_or(Stats{});
+        table.add({step.checkpoint.label, step.checkpoint.step ? std::to_string(*step.checkpoint.step) : "-",
+                   figure(stats.l2), figure(stats.std), figure(stats.largestMagnitude()),
+                   series[i].change ? figure(series[i].change->relativeL2()) : "-",
+                   formatInteger(step.errors.size() + (step.failure.empty() ? 0 : 1)), step.failure});
+    }
+    terminal.printLine(timeline.summary());
+    terminal.print("\n" + table.text() + "\n");
+    terminal.printLine("Figures cover " +
+                       (group.empty() ? "all selected tensors" : "the tensors under “" + group + "”") +
+                       "; choose others with --keys. CHANGE is relative L2.");
+}
+
+} // namespace
+
+Exit runTimeline(const Arguments& arguments, Terminal& terminal)
+{
+    const Timeline timeline = buildTimeline(checkpointsOfRun(arguments.paths, terminal.job()), arguments.selection,
+                                            ScanStore(), terminal.job());
+    if (std::ranges::none_of(timeline.steps, [](const TimelineStep& step) { return step.failure.empty(); })) {
+        throw Error(ErrorKind::Malformed, "", timeline.steps.front().failure);
+    }
+    if (timeline.keys.empty() && !arguments.selection.keys.empty()) {
+        throw Error(ErrorKind::Invalid, "--keys", "no tensor matches " + listOf(arguments.selection.keys),
+                    "list the keys to see their names");
+    }
+    (arguments.json ? printJson : printTable)(timeline, terminal);
+    return timeline.firstBadStep() ? Exit::Found : Exit::Fine;
+}
+
+} // namespace wscope::cli

@@ -1,0 +1,208 @@
+#include "core/analysis/compare/comparison.h"
+
+#include "core/analysis/compare/explain.h"
+#include "core/analysis/compare/measure.h"
+#include "core/base/thread_pool.h"
+#include "core/model/derived_sources.h"
+
+#include <algorithm>
+#include <array>
+#include <fmt/format.h>
+
+namespace wscope {
+namespace {
+
+PairResult unreadable(const Error& error)
+{
+    return {.status = Status::Unreadable, .explanation = fmt::format("Cannot be read: {}.", error.what())};
+}
+
+/// Blocks that we cannot decode are still identical if their bytes are.
+bool comparesAsBytes(const Tensor& left, const Tensor& right)
+{
+    return !left.isReadable() && left.dtype() == right.dtype() && left.shape() == right.shape() &&
+           left.stored->problem() == nullptr && right.stored->problem() == nullptr;
+}
+
+PairResult resultFromStructure(const Tensor* left, const Tensor* right)
+{
+    if (left == nullptr || right == nullptr) {
+        return {.status = left != nullptr ? Status::OnlyLeft : Status::OnlyRight};
+    }
+    if (comparesAsBytes(*left, *right)) {
+        return {};
+    }
+    for (const Tensor* tensor : {left, right}) {
+        if (const Error* problem = tensor->values->problem()) {
+            return unreadable(*problem);
+        }
+    }
+    if (left->values->shape() != right->values->shape()) {
+        return {.status = Status::Reshaped};
+    }
+    if (left->values == right->values && left->dtype() == right->dtype()) {
+        return {.status = Status::Identical, .difference = Difference{.count = left->values->elements()}};
+    }
+    return {};
+}
+
+PairResult compareBytes(const Tensor& left, const Tensor& right, const Job& job)
+{
+    const auto bytesOf = [](const Tensor& tensor) {
+        return reinterpretSource(tensor.stored, DType::UInt8, {tensor.bytes()});
+    };
+    const bool equal = measureDifference(*bytesOf(left), *bytesOf(right), {}, job).difference.changed == 0;
+    return equal ? PairResult{.status = Status::Identical, .difference = Difference{.count = left.elements()}}
+                 : unreadable(*left.values->problem());
+}
+
+PairResult compareElements(const Tensor& left, const Tensor& right, const Tolerance& tolerance, const Job& job)
+{
+    const Measured measured = measureDifference(*left.values, *right.values, tolerance, job);
+    PairResult result{.status = Status::Changed, .difference = measured.difference};
+    if (measured.difference.changed == 0 && left.dtype() == right.dtype()) {
+        result.status = Status::Identical;
+    } else if (measured.leftIsCast || measured.rightIsCast) {
+        result.status = Status::Cast;
+        if (measured.difference.changed == 0) {
+            result.explanation =
+                fmt::format("The same values, as {} and as {}.", nameOf(left.dtype()), nameOf(right.dtype()));
+        } else {
+            result.explanation = measured.rightIsCast
+                                     ? fmt::format("The right is exactly the left cast to {}.", nameOf(right.dtype()))
+                                     : fmt::format("The left is exactly the right cast to {}.", nameOf(left.dtype()));
+        }
+    } else if (measured.difference.beyondTolerance == 0) {
+        result.status = Status::Close;
+    }
+    return result;
+}
+
+bool needsReading(const PairResult& result)
+{
+    return result.status == Status::Pending || result.status == Status::Reshaped;
+}
+
+} // namespace
+
+std::string_view nameOf(Status status)
+{
+    constexpr std::array names{"pending", "identical", "cast",       "close",     "changed",
+                               "shape",   "only_left", "only_right", "unreadable"};
+    return names[static_cast<std::size_t>(status)];
+}
+
+bool isDifference(Status status)
+{
+    return status >= Status::Changed;
+}
+
+const Difference* PairResult::figures() const
+{
+    return realigned ? &realigned->difference : difference ? &*difference : nullptr;
+}
+
+const Tensor* Comparison::leftOf(std::size_t pair) const
+{
+    const auto tensor = alignment.pairs[pair].left;
+    return tensor ? &left->tensors[*tensor] : nullptr;
+}
+
+const Tensor* Comparison::rightOf(std::size_t pair) const
+{
+    const auto tensor = alignment.pairs[pair].right;
+    return tensor ? &right->tensors[*tensor] : nullptr;
+}
+
+const std::string& Comparison::keyOf(std::size_t pair) const
+{
+    return wscope::keyOf(alignment.pairs[pair], *left, *right);
+}
+
+Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignOptions& options,
+                           const Tolerance& tolerance)
+{
+    Comparison comparison{.left = std::move(left), .right = std::move(right), .tolerance = tolerance};
+    comparison.alignment = align(*comparison.left, *comparison.right, options);
+    for (std::size_t i = 0; i < comparison.alignment.pairs.size(); ++i) {
+        comparison.results.push_back(resultFromStructure(comparison.leftOf(i), comparison.rightOf(i)));
+    }
+    return comparison;
+}
+
+void selectPairs(Comparison& comparison, const Selection& selection)
+{
+    const Selection wanted{.keys = selection.keys};
+    const Selection spared{.drop = selection.drop};
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        const std::string& key = comparison.keyOf(i);
+        const std::string& other = comparison.leftOf(i) != nullptr ? comparison.leftOf(i)->key : key;
+        if ((wanted.selects(key) || wanted.selects(other)) && spared.selects(key) && spared.selects(other)) {
+            std::swap(comparison.alignment.pairs[kept], comparison.alignment.pairs[i]);
+            std::swap(comparison.results[kept++], comparison.results[i]);
+        }
+    }
+    comparison.alignment.pairs.resize(kept);
+    comparison.results.resize(kept);
+}
+
+PairResult measurePair(const Tensor& left, const Tensor& right, const Tolerance& tolerance, const Job& job)
+{
+    PairResult result = resultFromStructure(&left, &right);
+    try {
+        if (result.status == Status::Pending) {
+            result = comparesAsBytes(left, right) ? compareBytes(left, right, job)
+                                                  : compareElements(left, right, tolerance, job);
+        }
+        if (result.status == Status::Changed || result.status == Status::Close || result.status == Status::Reshaped) {
+            explainDifference(left, right, result, job.silent());
+        }
+        return result;
+    } catch (const Error& error) {
+        job.throwIfStopped();
+        return unreadable(error);
+    }
+}
+
+void measurePairs(const Comparison& comparison, const Job& job,
+                  const std::function<void(std::size_t, PairResult)>& onResult)
+{
+    std::vector<std::size_t> pending;
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        if (needsReading(comparison.results[i])) {
+            pending.push_back(i);
+        }
+        if (comparison.results[i].status == Status::Pending) {
+            bytes += comparison.leftOf(i)->values->bytes() + comparison.rightOf(i)->values->bytes();
+        }
+    }
+    job.beginStage("Comparing", bytes);
+    parallelFor(pending.size(), job, [&](std::size_t i) {
+        onResult(pending[i], measurePair(*comparison.leftOf(pending[i]), *comparison.rightOf(pending[i]),
+                                         comparison.tolerance, job));
+    });
+}
+
+void finishComparison(Comparison& comparison, const Job& job)
+{
+    measurePairs(comparison, job,
+                 [&](std::size_t pair, PairResult result) { comparison.results[pair] = std::move(result); });
+}
+
+std::vector<std::size_t> differencesOutside(const Comparison& comparison, std::span<const std::string> globs)
+{
+    const Selection outside{.drop = {globs.begin(), globs.end()}};
+    const auto isOutside = [&](const Tensor* tensor) { return tensor == nullptr || outside.selects(tensor->key); };
+    std::vector<std::size_t> pairs;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        if (isDifference(comparison.results[i].status) && isOutside(comparison.leftOf(i)) &&
+            isOutside(comparison.rightOf(i))) {
+            pairs.push_back(i);
+        }
+    }
+    return pairs;
+}
+
+} // namespace wscope

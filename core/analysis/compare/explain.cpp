@@ -1,0 +1,241 @@
+#include "core/analysis/compare/explain.h"
+
+#include "core/analysis/compare/measure.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/kernels/cast.h"
+#include "core/model/derived_sources.h"
+#include "core/model/reduce.h"
+#include "core/model/views.h"
+
+#include <bit>
+#include <cmath>
+#include <fmt/format.h>
+
+namespace wscope {
+namespace {
+
+/// Unrelated tensors of one scale lie about 1.4 apart in relative L2, and 2-bit quantization gives 0.4.
+constexpr double related = 0.6;
+/// Realigning must bring the sides at least this much closer than they are as stored.
+constexpr double improvement = 0.8;
+
+SourcePtr firstRows(const SourcePtr& source, std::uint64_t rows)
+{
+    Shape shape = source->shape();
+    shape[0] = std::min(shape[0], rows);
+    return viewSource(source, shape, 0, rowMajorStrides(shape));
+}
+
+/// llama.cpp interleaves the two halves of each head's rows. `undo` turns its order back into Hugging Face's.
+SourcePtr rotaryOrder(const SourcePtr& source, std::uint64_t headRows, bool undo)
+{
+    const std::uint64_t rows = source->shape()[0];
+    const std::uint64_t width = source->elements() / rows;
+    const std::uint64_t inner = undo ? 2 : headRows / 2;
+    const SourcePtr view = viewSource(source, {rows / headRows, inner, headRows / inner, width}, 0,
+                                      {headRows * width, width, inner * width, 1});
+    return reinterpretSource(view, source->dtype(), source->shape());
+}
+
+/// A sum over rows of a hash of each, which no reordering of rows changes.
+std::uint64_t hashOfRowSet(const TensorSource& source, const Job& job)
+{
+    const auto mixed = [](std::uint64_t x) {
+        x = (x ^ (x >> 32U)) * 0x9E3779B97F4A7C15U;
+        return (x ^ (x >> 29U)) * 0xBF58476D1CE4E5B9U + 1;
+    };
+    const std::uint64_t width = source.elements() / source.shape()[0];
+    std::uint64_t sum = 0;
+    std::uint64_t row = 0;
+    std::uint64_t column = 0;
+    forEachChunkAsDoubles(source, {0, source.elements()}, job, [&](std::uint64_t, std::span<const double> values) {
+        for (const double value : values) {
+            row = mixed(row ^ std::bit_cast<std::uint64_t>(value + 0.0));
+            if (++column == width) {
+                sum += mixed(row);
+                row = column = 0;
+            }
+        }
+    });
+    return sum;
+}
+
+class Explainer {
+public:
+    Explainer(const Tensor& left, const Tensor& right, PairResult& result, const Job& job)
+        : m_leftTensor(left), m_rightTensor(right), m_left(left.values), m_right(right.values), m_result(result),
+          m_job(job),
+          m_bound(result.difference ? std::min(related, improvement * result.difference->relativeL2()) : related)
+    {
+    }
+
+    void run()
+    {
+        const bool farApart = !m_result.difference || m_result.difference->relativeL2() > related / 2;
+        if (farApart && m_left->elements() > 0 && m_right->elements() > 0 && !m_left->shape().empty()) {
+            std::ignore = tryTranspose() || tryRotaryOrder() || tryAnyRowOrder() || tryCommonRows() || tryReshape();
+        }
+        judgeQuantization();
+    }
+
+private:
+    Measured measure(const SourcePtr& left, const SourcePtr& right) const
+    {
+        return measureDifference(*left, *right, {}, m_job);
+    }
+
+    double probe(const SourcePtr& right, std::uint64_t rows) const
+    {
+        return measure(firstRows(m_left, rows), firstRows(right, rows)).difference.relativeL2();
+    }
+
+    /// Takes this realignment if it brings the sides within `bound`.
+    bool accept(const SourcePtr& left, const SourcePtr& right, const std::string& reason, double bound)
+    {
+        const Measured measured = measure(left, right);
+        const Difference& difference = measured.difference;
+        if (difference.relativeL2() > bound) {
+            return false;
+        }
+        const std::string outcome = difference.changed == 0 ? "are equal"
+                                    : measured.leftIsCast || measured.rightIsCast
+                                        ? "are exactly a cast"
+                                        : fmt::format("differ by {} in L2", formatShare(difference.relativeL2()));
+        m_result.explanation = fmt::format("{} {}.", reason, outcome);
+        m_result.realigned = std::make_shared<Realigned>(Realigned{left, right, difference});
+        return true;
+    }
+
+    bool tryTranspose()
+    {
+        const Shape& shape = m_left->shape();
+        if (shape.size() != 2 || m_right->shape() != Shape{shape[1], shape[0]}) {
+            return false;
+        }
+        const SourcePtr turned = viewSource(m_right, shape, 0, {1, shape[0]});
+        // A corner of both is cheap to read, and nearly always says no.
+        const Shape corner{std::min<std::uint64_t>(shape[0], 32), std::min<std::uint64_t>(shape[1], 32)};
+        const Measured glimpse =
+            measure(viewSource(m_left, corner, 0, {shape[1], 1}), viewSource(m_right, corner, 0, {1, shape[0]}));
+        return glimpse.difference.relativeL2() <= related &&
+               accept(m_left, turned, "One side is the transpose of the other; turned back, the values", m_bound);
+    }
+
+    bool tryRotaryOrder()
+    {
+        const auto isQueryOrKey = [](const std::string& key) {
+            return std::ranges::any_of(std::array{"q_proj.", "k_proj.", "attn_q.", "attn_k.", ".wq.", ".wk."},
+                                       [&](std::string_view name) { return contains(key, name); });
+        };
+        if (m_left->shape() != m_right->shape() ||
+            (!isQueryOrKey(m_leftTensor.key) && !isQueryOrKey(m_rightTensor.key))) {
+            return false;
+        }
+        constexpr std::uint64_t largestHead = 512;
+        const std::uint64_t rows = m_left->shape()[0];
+        SourcePtr best;
+        double bestDistance = m_bound;
+        std::uint64_t bestHead = 0;
+        for (std::uint64_t head = 4; head <= std::min(rows, largestHead); head += 2) {
+            for (const bool undo : {true, false}) {
+                const SourcePtr candidate = rows % head == 0 ? rotaryOrder(m_right, head, undo) : nullptr;
+                if (const double distance = candidate ? probe(candidate, std::max<std::uint64_t>(head, 16)) : 1;
+                    distance < bestDistance) {
+                    std::tie(best, bestDistance, bestHead) = std::tuple(candidate, distance, head);
+                }
+            }
+        }
+        return best &&
+               accept(
+                   m_left, best,
+                   fmt::format(
+                       "Rows are permuted within heads of {}, as GGUF does to Q and K; put back in order, the values",
+                       bestHead),
+                   m_bound);
+    }
+
+    bool tryAnyRowOrder()
+    {
+        const std::optional<Difference>& stored = m_result.difference;
+        if (!stored || std::abs(stored->leftSquares - stored->rightSquares) > 1e-10 * stored->leftSquares ||
+            hashOfRowSet(*m_left, m_job) != hashOfRowSet(*m_right, m_job)) {
+            return false;
+        }
+        m_result.explanation =
+            fmt::format("The {} are the same, but permuted.", m_left->shape().size() > 1 ? "rows" : "values");
+        return true;
+    }
+
+    bool tryCommonRows()
+    {
+        const Shape& left = m_left->shape();
+        const Shape& right = m_right->shape();
+        if (left.size() != right.size() || left[0] == right[0] ||
+            !std::equal(left.begin() + 1, left.end(), right.begin() + 1)) {
+            return false;
+        }
+        const std::uint64_t common = std::min(left[0], right[0]);
+        const std::string reason =
+            fmt::format("{} {} on the right; the {} in common", countOf(std::max(left[0], right[0]) - common, "row"),
+                        right[0] > left[0] ? "added" : "removed", formatInteger(common));
+        return accept(firstRows(m_left, common), firstRows(m_right, common), reason, INFINITY);
+    }
+
+    bool tryReshape()
+    {
+        return m_left->shape() != m_right->shape() && m_left->elements() == m_right->elements() &&
+               accept(m_left, reinterpretSource(m_right, m_right->dtype(), m_left->shape()),
+                      "Only the shape differs; in order, the values", m_bound);
+    }
+
+    void judgeQuantization()
+    {
+        const std::optional<double> left = usualError(m_leftTensor);
+        const std::optional<double> right = usualError(m_rightTensor);
+        const Difference* figures = m_result.figures();
+        if (figures == nullptr || figures->changed == 0 || (!left && !right) ||
+            m_leftTensor.dtype() == m_rightTensor.dtype()) {
+            return;
+        }
+        const double usual = std::hypot(left.value_or(0), right.value_or(0));
+        const DType coarser = left > right ? m_leftTensor.dtype() : m_rightTensor.dtype();
+        m_result.explanation += fmt::format("{}An error of {} is {} the {} or so that {} should give.",
+                                            m_result.explanation.empty() ? "" : " ", formatShare(figures->relativeL2()),
+                                            figures->relativeL2() <= 2 * usual ? "in line with" : "well above",
+                                            formatShare(usual), nameOf(coarser));
+    }
+
+    /// The relative L2 error of quantizing normally distributed weights, roughly: it halves with each bit.
+    static std::optional<double> usualError(const Tensor& tensor)
+    {
+        const DTypeInfo& info = infoOf(tensor.dtype());
+        if (tensor.scales) {
+            return isFloat(info.dtype) ? std::optional(0.21 * rangeOf(info.dtype).epsilon) : std::nullopt;
+        }
+        if (info.kind != DTypeKind::Block) {
+            return std::nullopt;
+        }
+        // All but the fraction, which goes to the scales.
+        double bits = std::floor(8.0 * info.blockBytes / info.blockElements);
+        bits -= info.dtype == DType::Q4_1 || info.dtype == DType::Q5_1 || bits > 8 ? 1 : 0;
+        return std::min(0.7, 1.3 * std::exp2(-bits));
+    }
+
+    const Tensor& m_leftTensor;
+    const Tensor& m_rightTensor;
+    SourcePtr m_left;
+    SourcePtr m_right;
+    PairResult& m_result;
+    const Job& m_job;
+    double m_bound;
+};
+
+} // namespace
+
+void explainDifference(const Tensor& left, const Tensor& right, PairResult& result, const Job& job)
+{
+    Explainer(left, right, result, job).run();
+}
+
+} // namespace wscope

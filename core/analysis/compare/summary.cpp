@@ -1,0 +1,125 @@
+#include "core/analysis/compare/comparison.h"
+#include "core/analysis/roles.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <map>
+#include <set>
+#include <utility>
+
+namespace wscope {
+namespace {
+
+/// The module that a tensor belongs to, without its layer: "self_attn.q_proj".
+std::string moduleOf(std::string_view key)
+{
+    const std::optional<LayerKey> layer = layerKeyOf(key);
+    const std::string_view name = layer && contains(layer->rest, ".") ? layer->rest : key;
+    const std::string_view last = lastPart(name);
+    const bool isLeaf = (last == "weight" || last == "bias") && last.size() < name.size();
+    return roleOf(isLeaf ? name.substr(0, name.size() - last.size() - 1) : name);
+}
+
+/// ", all in self_attn.q_proj and v_proj", if the changes keep to a few modules or to one layer.
+std::string whereChanged(const Comparison& comparison)
+{
+    std::set<std::string> modules;
+    std::set<std::string> layers;
+    constexpr std::size_t few = 4;
+    for (std::size_t i = 0; i < comparison.results.size() && (modules.size() <= few || layers.size() <= 1); ++i) {
+        if (comparison.results[i].status == Status::Changed) {
+            const std::optional<LayerKey> layer = layerKeyOf(comparison.keyOf(i));
+            modules.insert(moduleOf(comparison.keyOf(i)));
+            layers.insert(layer ? joinKey(layer->stack, std::to_string(layer->layer)) : comparison.keyOf(i));
+        }
+    }
+    if (layers.size() == 1 && modules.size() > 1) {
+        return ", all in " + *layers.begin();
+    }
+    if (modules.size() > few) {
+        return "";
+    }
+    std::vector<std::string> names;
+    std::string_view previousParent;
+    for (const std::string& module : modules) {
+        const std::string_view parent = std::string_view(module).substr(0, module.size() - lastPart(module).size());
+        names.emplace_back(parent == std::exchange(previousParent, parent) ? lastPart(module) : module);
+    }
+    return ", all in " + listOf(names, few);
+}
+
+std::string changedSentence(const Comparison& comparison, std::size_t changed, std::size_t matched)
+{
+    Difference total;
+    std::size_t last = 0;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        if (comparison.results[i].status == Status::Changed) {
+            total += *comparison.results[i].figures();
+            last = i;
+        }
+    }
+    std::string text = changed == matched && matched > 1
+                           ? fmt::format("All {} changed", countOf(matched, "tensor"))
+                           : fmt::format("{} of {} changed", formatInteger(changed), countOf(matched, "tensor"));
+    text += changed == 1 ? ": " + comparison.keyOf(last) : changed < matched ? whereChanged(comparison) : "";
+    if (std::isfinite(total.relativeL2()) && total.relativeL2() > 0) {
+        text += fmt::format(" (by {} in L2)", formatShare(total.relativeL2()));
+    }
+    return text + ".";
+}
+
+std::string castDirection(const Comparison& comparison)
+{
+    std::set<std::pair<DType, DType>> casts;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        if (comparison.results[i].status == Status::Cast) {
+            casts.emplace(comparison.leftOf(i)->dtype(), comparison.rightOf(i)->dtype());
+        }
+    }
+    return casts.size() == 1 ? fmt::format(" ({} → {})", nameOf(casts.begin()->first), nameOf(casts.begin()->second))
+                             : "";
+}
+
+} // namespace
+
+std::string summaryOf(const Comparison& comparison)
+{
+    std::map<Status, std::size_t> counts;
+    for (const PairResult& result : comparison.results) {
+        ++counts[result.status];
+    }
+    const std::size_t matched = comparison.results.size() - counts[Status::OnlyLeft] - counts[Status::OnlyRight];
+    const bool allMatched = matched == comparison.results.size();
+    std::string text;
+    if (matched == 0) {
+        text = allMatched ? "There are no tensors to compare." : "No keys match.";
+    } else if (counts[Status::Changed] > 0) {
+        text = changedSentence(comparison, counts[Status::Changed], matched);
+    }
+    const auto mention = [&](Status status, std::string_view one, std::string_view many, const std::string& rest) {
+        const std::size_t count = counts[status];
+        if (count == 0) {
+            return;
+        }
+        const bool all = count == matched && count > 1 && status != Status::OnlyLeft && status != Status::OnlyRight;
+        const std::string subject =
+            text.empty() ? countOf(count, all && !allMatched ? "matched tensor" : "tensor") : formatInteger(count);
+        text += fmt::format("{}{}{} {} {}.", text.empty() ? "" : " ", all ? "All " : "", subject,
+                            count == 1 ? one : many, rest);
+    };
+    mention(Status::Reshaped, "has", "have", "another shape");
+    mention(Status::Cast, "is", "are", "exactly a cast" + castDirection(comparison));
+    mention(Status::Close, "is", "are", "within the tolerance");
+    if (counts[Status::Changed] == 0) {
+        mention(Status::Identical, "is", "are", "identical");
+    }
+    mention(Status::OnlyLeft, "is", "are", "only on the left");
+    mention(Status::OnlyRight, "is", "are", "only on the right");
+    mention(Status::Unreadable, "is", "are", "unreadable");
+    mention(Status::Pending, "is", "are", "still being compared");
+    return text;
+}
+
+} // namespace wscope

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/analysis/histogram.h"
+#include "core/analysis/report/page.h"
+
+namespace wscope::report {
+
+Html sketchPlot(const Sketch& sketch);
+/// One or two histograms over the same edges, with counts on a log scale so that a lone outlier shows.
+Html histogramPlot(std::span<const Histogram> histograms, std::string_view axisTitle);
+/// The largest stack of layers among `keys`, coloured by `figures`, in which NaN means none. Empty without a stack.
+Html layerMapPlot(std::span<const std::string_view> keys, std::span<const double> figures, std::string_view figureName);
+
+} // namespace wscope::report

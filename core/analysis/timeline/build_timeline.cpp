@@ -1,0 +1,155 @@
+#include "core/analysis/audit/audit.h"
+#include "core/analysis/compare/measure.h"
+#include "core/analysis/packed.h"
+#include "core/analysis/timeline/timeline.h"
+#include "core/base/digest.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/base/thread_pool.h"
+#include "core/io/location.h"
+
+#include <algorithm>
+
+namespace wscope {
+namespace {
+
+using Changes = std::vector<std::optional<Difference>>;
+
+/// The last number in a name: 2000 in "step-2000" and in "epoch=3-step=2000.ckpt".
+std::optional<std::int64_t> stepIn(std::string_view name)
+{
+    const std::size_t last = name.find_last_of("0123456789");
+    const std::size_t first = name.find_last_not_of("0123456789", last) + 1;
+    return last == std::string_view::npos ? std::nullopt : parseInteger(name.substr(first, last + 1 - first));
+}
+
+/// By tensor of `current`.
+Changes changesSince(const Checkpoint& previous, const Checkpoint& current, const ScanStore& store, const Job& job)
+{
+    const std::string before = ScanStore::fingerprintOf(previous);
+    const std::string after = ScanStore::fingerprintOf(current);
+    const std::string name = "changes-" + Sha256().addField(before).addField(after).finish();
+    if (auto stored = unpack<std::optional<Difference>>(store.load(name), current.tensors.size())) {
+        return std::move(*stored);
+    }
+    std::uint64_t bytes = 0;
+    for (const Tensor& tensor : current.tensors) {
+        bytes += 2 * tensor.values->bytes();
+    }
+    job.beginStage("Comparing " + baseName(current.location), bytes);
+    const TensorIndex index(previous);
+    Changes changes(current.tensors.size());
+    std::atomic<bool> complete = !before.empty() && !after.empty();
+    parallelFor(changes.size(), job, [&](std::size_t i) {
+        const Tensor& tensor = current.tensors[i];
+        const auto found = index.find(tensor.key);
+        const Tensor* earlier = found ? &previous.tensors[*found] : nullptr;
+        if (earlier == nullptr || !earlier->isReadable() || !tensor.isReadable() ||
+            earlier->values->shape() != tensor.values->shape()) {
+            return;
+        }
+        try {
+            changes[i] = measureDifference(*earlier->values, *tensor.values, {}, job).difference;
+        } catch (const Error&) { // The scan has already reported it, as an error of that step.
+            job.throwIfStopped();
+            complete = false;
+        }
+    });
+    if (complete) {
+        store.save(name, pack(changes));
+    }
+    return changes;
+}
+
+std::size_t positionOf(const std::vector<std::string>& keys, std::string_view key)
+{
+    return static_cast<std::size_t>(std::ranges::lower_bound(keys, key, naturalLess) - keys.begin());
+}
+
+/// Makes room, in every step so far, for keys that this checkpoint is the first to have.
+void addKeys(Timeline& timeline, const Checkpoint& checkpoint)
+{
+    std::vector<std::string> keys = timeline.keys;
+    for (const Tensor& tensor : checkpoint.tensors) {
+        if (!std::ranges::binary_search(timeline.keys, tensor.key, naturalLess)) {
+            keys.push_back(tensor.key);
+        }
+    }
+    if (keys.size() == timeline.keys.size()) {
+        return;
+    }
+    std::ranges::sort(keys, naturalLess);
+    for (TimelineStep& step : timeline.steps) {
+        std::vector<TimelinePoint> points(keys.size());
+        for (std::size_t i = 0; i < timeline.keys.size(); ++i) {
+            points[positionOf(keys, timeline.keys[i])] = step.points[i];
+        }
+        step.points = std::move(points);
+    }
+    timeline.keys = std::move(keys);
+}
+
+void measureStep(Timeline& timeline, const Checkpoint& checkpoint, const Checkpoint* previous, const ScanStore& store,
+                 const Job& job)
+{
+    StatsCache cache;
+    store.scan(checkpoint, cache, job);
+    const Changes changes =
+        previous != nullptr ? changesSince(*previous, checkpoint, store, job) : Changes(checkpoint.tensors.size());
+    addKeys(timeline, checkpoint);
+    TimelineStep& step = timeline.steps.back();
+    step.errors = auditErrors(checkpoint, cache, job);
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        step.points[positionOf(timeline.keys, tensor.key)] = {cache.find(tensor.values), changes[i]};
+    }
+}
+
+} // namespace
+
+std::vector<CheckpointChoice> checkpointsOfRun(std::span<const std::string> locations, const Job& job)
+{
+    std::vector<CheckpointChoice> checkpoints;
+    for (const std::string& typed : locations) {
+        const std::string location = normaliseLocation(typed);
+        const std::optional<Entry> entry = statLocation(location);
+        if (!entry) {
+            throw Error(ErrorKind::Missing, location, "there is no such file or folder", "check the path");
+        }
+        if (locations.size() == 1 && entry->isFolder) {
+            checkpoints = findCheckpoints(location, job);
+        }
+        if (locations.size() > 1 || checkpoints.empty()) {
+            checkpoints.push_back({location, baseName(location), stepIn(baseName(location))});
+        }
+    }
+    // Without a number in every name, the order given is the best that we know.
+    if (std::ranges::all_of(checkpoints, [](const CheckpointChoice& choice) { return choice.step.has_value(); })) {
+        std::ranges::stable_sort(checkpoints, {}, &CheckpointChoice::step);
+    }
+    return checkpoints;
+}
+
+Timeline buildTimeline(std::span<const CheckpointChoice> checkpoints, const Selection& selection,
+                       const ScanStore& store, const Job& job, const std::function<void(const Timeline&)>& onStep)
+{
+    Timeline timeline;
+    std::optional<Checkpoint> previous;
+    for (const CheckpointChoice& choice : checkpoints) {
+        timeline.steps.push_back({.checkpoint = choice, .points = std::vector<TimelinePoint>(timeline.keys.size())});
+        try {
+            Checkpoint checkpoint = selected(openCheckpoint(choice.location, {.partial = true}, job), selection);
+            measureStep(timeline, checkpoint, previous ? &*previous : nullptr, store, job);
+            previous = std::move(checkpoint);
+        } catch (const Error& error) {
+            job.throwIfStopped();
+            timeline.steps.back().failure = error.what();
+        }
+        if (onStep) {
+            onStep(timeline);
+        }
+    }
+    return timeline;
+}
+
+} // namespace wscope
