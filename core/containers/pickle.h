@@ -100,5 +100,6 @@ private:
 
 /// The entries of a dict of attributes, which a class with slots splits over a pair of dicts.
 std::vector<std::pair<Node, Node>> attributesIn(Node state);
+Node attributeIn(Node state, std::string_view name);
 
 } // namespace wscope::pickle

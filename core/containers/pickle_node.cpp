@@ -1,6 +1,7 @@
 #include "core/containers/pickle_arena.h"
 #include "core/io/decoded_bytes.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace wscope::pickle {
@@ -204,6 +205,13 @@ std::vector<std::pair<Node, Node>> attributesIn(Node state)
         }
     }
     return attributes;
+}
+
+Node attributeIn(Node state, std::string_view name)
+{
+    const auto attributes = attributesIn(state);
+    const auto found = std::ranges::find(attributes, name, [](const auto& entry) { return entry.first.text(); });
+    return found == attributes.end() ? Node() : found->second;
 }
 
 } // namespace wscope::pickle

@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
+#include "core/formats/gguf/gguf.h"
 #include "core/formats/numpy/numpy.h"
 #include "core/formats/pytorch/pytorch.h"
 #include "core/formats/safetensors/safetensors.h"
@@ -41,6 +42,7 @@ void readPickle(const ByteSourcePtr& file, Reading& reading)
 
 // The length that starts a safetensors file can look like the magic number of a zip file or a pickle.
 constexpr auto fileFormats = std::to_array<FileFormat>({
+    {gguf::recognises, gguf::read},
     {safetensors::recognises, safetensors::read},
     {numpy::recognises, numpy::readNpy},
     {ZipArchive::recognises, readZip},

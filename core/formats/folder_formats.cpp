@@ -2,7 +2,10 @@
 
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/deepspeed/deepspeed.h"
+#include "core/formats/gguf/gguf.h"
 #include "core/formats/huggingface/huggingface.h"
+#include "core/formats/offload/offload.h"
+#include "core/formats/rank_files/rank_files.h"
 
 #include <array>
 
@@ -11,10 +14,13 @@ namespace {
 
 // A whole model comes before the sharded state that a trainer may have left beside it.
 constexpr auto folderFormats = std::to_array<FolderFormat>({
+    {offload::recognises, offload::read},
+    {gguf::recognisesSplit, gguf::readSplit, true},
     {dcp::recognisesFragments, dcp::readFragments},
     {huggingface::recognises, huggingface::read, true},
     {dcp::recognises, dcp::read},
     {deepspeed::recognises, deepspeed::read},
+    {rank_files::recognises, rank_files::read},
 });
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/file_formats.h"
 #include "core/formats/folder_formats.h"
+#include "core/formats/gguf/gguf.h"
 #include "core/formats/rank_pieces.h"
 #include "core/formats/side_files.h"
 #include "core/model/scales.h"
@@ -55,6 +56,7 @@ private:
         readFile(reading.openFile(path), reading);
         warnIfRankPiece(folder, name, reading);
         dcp::warnIfFragment(path, reading);
+        gguf::requireWholeSplit(path, reading);
         if (withSideFiles) {
             readSideFiles(folder, reading);
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/folder.h"
+#include "core/formats/layout.h"
 #include "core/formats/reading.h"
 
 #include <array>
@@ -22,5 +23,10 @@ bool isTrainingFile(std::string_view name);
 
 /// A JSON file's content as the values that it is listed as.
 std::vector<PlainValue> sideValuesOf(std::string_view stem, const Value& content);
+
+/// Copies of the side files, except that one whose values were edited is written anew.
+std::vector<FileLayout> layOutSideFiles(const Checkpoint& checkpoint);
+/// As Python's json.dump would write it, indented.
+std::string jsonFileText(const Value& content);
 
 } // namespace wscope

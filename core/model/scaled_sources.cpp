@@ -77,41 +77,37 @@ private:
 
 class AffineSource final : public RescaledSource {
 public:
-    AffineSource(const SourcePtr& stored, double scale, double zero)
-        : RescaledSource(stored, {}), m_scale(static_cast<float>(scale)), m_zero(static_cast<float>(zero))
+    AffineSource(const SourcePtr& stored, AffineScheme scheme)
+        : RescaledSource(stored, scheme.scales ? std::vector{scheme.scales, scheme.zeros} : std::vector<SourcePtr>()),
+          m_scheme(std::move(scheme))
     {
     }
 
-protected:
-    void rescale(std::uint64_t, std::span<float> values) const override
-    {
-        for (float& value : values) {
-            value = (value - m_zero) * m_scale;
-        }
-    }
-
-private:
-    float m_scale;
-    float m_zero;
-};
-
-class ChannelAffineSource final : public RescaledSource {
-public:
-    ChannelAffineSource(const SourcePtr& stored, SourcePtr scales, SourcePtr zeros, std::size_t axis)
-        : RescaledSource(stored, {std::move(scales), std::move(zeros)}), m_channels(stored->shape()[axis]),
-          m_run(rowMajorStrides(stored->shape())[axis])
-    {
-    }
+    const AffineScheme& scheme() const { return m_scheme; }
 
 protected:
     void rescale(std::uint64_t first, std::span<float> values) const override
     {
+        if (m_scheme.scales) {
+            rescaleChannels(first, values);
+            return;
+        }
+        for (float& value : values) {
+            value = (value - static_cast<float>(m_scheme.zero)) * static_cast<float>(m_scheme.scale);
+        }
+    }
+
+private:
+    void rescaleChannels(std::uint64_t first, std::span<float> values) const
+    {
         Factors scales = factors(0);
         Factors zeros = factors(1);
+        const std::uint64_t run = rowMajorStrides(shape())[m_scheme.axis];
         while (!values.empty()) {
-            const std::size_t count = std::min<std::uint64_t>(m_run - first % m_run, values.size());
-            const double scale = scales.at(first / m_run % m_channels);
-            const auto zero = static_cast<float>(zeros.at(first / m_run % m_channels));
+            const std::size_t count = std::min<std::uint64_t>(run - first % run, values.size());
+            const std::uint64_t channel = first / run % shape()[m_scheme.axis];
+            const double scale = scales.at(channel);
+            const auto zero = static_cast<float>(zeros.at(channel));
             for (float& value : values.first(count)) {
                 value = static_cast<float>((value - zero) * scale); // PyTorch multiplies in double precision here.
             }
@@ -120,9 +116,7 @@ protected:
         }
     }
 
-private:
-    std::uint64_t m_channels;
-    std::uint64_t m_run;
+    AffineScheme m_scheme;
 };
 
 class BlockScaledSource final : public RescaledSource {
@@ -171,14 +165,15 @@ private:
 
 } // namespace
 
-SourcePtr affineSource(const SourcePtr& stored, double scale, double zero)
+SourcePtr affineSource(const SourcePtr& stored, AffineScheme scheme)
 {
-    return std::make_shared<AffineSource>(stored, scale, zero);
+    return std::make_shared<AffineSource>(stored, std::move(scheme));
 }
 
-SourcePtr channelAffineSource(const SourcePtr& stored, SourcePtr scales, SourcePtr zeros, std::size_t axis)
+std::optional<AffineScheme> affineSchemeOf(const TensorSource& values)
 {
-    return std::make_shared<ChannelAffineSource>(stored, std::move(scales), std::move(zeros), axis);
+    const auto* affine = dynamic_cast<const AffineSource*>(&values);
+    return affine != nullptr ? std::optional(affine->scheme()) : std::nullopt;
 }
 
 SourcePtr blockScaledSource(const SourcePtr& stored, SourcePtr scales, Shape blockSizes)

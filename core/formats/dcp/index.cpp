@@ -22,6 +22,7 @@ struct IndexEntry {
     DType dtype = DType::Unknown;
     Shape shape;
     std::vector<Box> boxes;
+    bool isDescribed = false;
 };
 
 /// `path` is the entry's place in the saved dict, from `planner_data`.
@@ -62,9 +63,10 @@ public:
             storedByName[stored.key(i)["fqn"].text()].push_back(i);
         }
         const Node planned = graph.root()["planner_data"];
-        std::unordered_map<std::string_view, Node> paths;
+
         for (std::size_t i = 0; i < planned.size(); ++i) {
-            paths[planned.key(i).text()] = planned.value(i);
+            // Only this has the names in the order of the saved dict. The rest follows which rank wrote what.
+            entryFor(planned.key(i).text(), planned.value(i));
         }
         for (std::size_t i = 0; i < described.size(); ++i) {
             m_reading.job().throwIfStopped();
@@ -73,7 +75,7 @@ public:
             for (const std::uint32_t position : std::exchange(storedByName[key], {})) {
                 places[stored.key(position)["offset"].counts().value_or(Shape())] = stored.value(position);
             }
-            addEntry(entryFor(key, paths[key]), described.value(i), std::move(places));
+            addEntry(entryFor(key, {}), described.value(i), std::move(places));
         }
     }
 
@@ -83,7 +85,7 @@ public:
             m_reading.job().throwIfStopped();
             if (entry.object) {
                 m_reading.attempt([&] { readObject(entry); });
-            } else {
+            } else if (entry.isDescribed) {
                 SourcePtr whole = boxesSource(entry.dtype, entry.shape, std::move(entry.boxes), m_where, entry.key);
                 m_reading.addTensor(makeTensor(entry.key, std::move(whole), entry.nesting));
             }
@@ -158,6 +160,7 @@ private:
     /// A chunk with no place in the data files is left out, and shows as a gap.
     void addEntry(IndexEntry& entry, Node description, std::map<Shape, Node> places)
     {
+        entry.isDescribed = true;
         if (description.shortName() == "BytesStorageMetadata") {
             if (!entry.object && !places.empty()) {
                 entry.object = itemAt(places.begin()->second);

@@ -74,7 +74,9 @@ void noteUnusedStorage(const TensorFinder& finder, Reading& reading)
 /// A DTensor whose piece is smaller than its whole.
 bool isPiece(Node node, const Tensor& local)
 {
-    return !wrapperState(node).isNone() && node.arguments().item(2).item(2).counts() != local.shape();
+    const std::optional<Shape> whole =
+        wrapperShape(node.shortName().starts_with("_rebuild_parameter") ? node.arguments().item(0) : node);
+    return whole && *whole != local.shape();
 }
 
 bool savesShards(const TorchFile& file)

@@ -24,13 +24,6 @@ std::string_view torchFunction(Node callable)
     return callable.name().starts_with("torch.") ? callable.shortName() : "";
 }
 
-Node attributeIn(Node state, std::string_view name)
-{
-    const auto attributes = pickle::attributesIn(state);
-    const auto found = std::ranges::find(attributes, name, [](const auto& entry) { return entry.first.text(); });
-    return found == attributes.end() ? Node() : found->second;
-}
-
 struct View {
     DType dtype;
     Shape shape;
@@ -74,6 +67,11 @@ Node wrapperState(Node node)
     return wraps ? node.arguments().item(3) : Node();
 }
 
+std::optional<Shape> wrapperShape(Node node)
+{
+    return wrapperState(node).isNone() ? std::nullopt : node.arguments().item(2).item(2).counts();
+}
+
 SourcePtr TensorFinder::require(Node node, std::string_view what)
 {
     if (const std::optional<Tensor> tensor = at(node)) {
@@ -107,7 +105,7 @@ std::optional<Tensor> TensorFinder::find(Node node, int depth)
     }
     std::optional<Tensor> tensor;
     if (const Node state = wrapperState(node); !state.isNone()) {
-        tensor = find(attributeIn(state, "_local_tensor"), depth + 1);
+        tensor = find(pickle::attributeIn(state, "_local_tensor"), depth + 1);
     } else if (const std::optional<Storage> storage = m_file.storageAt(node)) {
         tensor = makeTensor({}, wholeStorage(*storage));
     } else if (SourcePtr array = numpy::pickledArray(node, m_file.file()->name())) {
@@ -231,8 +229,9 @@ Tensor TensorFinder::quantized(Node arguments, int depth)
     if (infoOf(tensor.dtype()).kind != DTypeKind::Affine) {
         return tensor;
     }
-    if (scheme.item(1).number() && scheme.item(2).number()) {
-        tensor.values = affineSource(tensor.stored, *scheme.item(1).number(), *scheme.item(2).number());
+    if (scheme.item(1).number() && scheme.item(2).integer()) {
+        tensor.values =
+            affineSource(tensor.stored, {.scale = *scheme.item(1).number(), .zero = *scheme.item(2).integer()});
     } else if (scheme.item(1).kind() == Kind::Object) {
         const SourcePtr scales = part(scheme.item(1), depth);
         const SourcePtr zeros = part(scheme.item(2), depth);
@@ -243,7 +242,7 @@ Tensor TensorFinder::quantized(Node arguments, int depth)
         if (axis >= tensor.shape().size() || !fits(scales) || !fits(zeros)) {
             throw malformed(m_file.file()->name(), "the scales of a quantized tensor do not fit its shape");
         }
-        tensor.values = channelAffineSource(tensor.stored, scales, zeros, axis);
+        tensor.values = affineSource(tensor.stored, {.scales = scales, .zeros = zeros, .axis = axis});
     }
     return tensor;
 }

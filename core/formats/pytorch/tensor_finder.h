@@ -46,5 +46,7 @@ private:
 
 /// The attributes of a tensor subclass that wraps other tensors, such as DTensor. None for any other node.
 pickle::Node wrapperState(pickle::Node node);
+/// The shape that it presents, which for a DTensor is that of the whole.
+std::optional<Shape> wrapperShape(pickle::Node node);
 
 } // namespace wscope::pytorch

@@ -1,9 +1,15 @@
-#include "core/kernels/blocks/blocks.h"
+#include "core/kernels/blocks/block_parts.h"
 
 namespace wscope {
 
-BlockDecoder blockDecoderFor(DType)
+BlockDecoder blockDecoderFor(DType dtype)
 {
+    for (const auto family : {blocks::linearDecoderFor, blocks::superBlockDecoderFor, blocks::tableDecoderFor,
+                              blocks::codeBookDecoderFor}) {
+        if (const BlockDecoder decoder = family(dtype)) {
+            return decoder;
+        }
+    }
     return nullptr;
 }
 

@@ -1,0 +1,169 @@
+#include "core/formats/dcp/writer.h"
+
+#include "core/base/numbers.h"
+#include "core/formats/dcp/dcp.h"
+#include "core/formats/pytorch/writer.h"
+#include "core/formats/side_files.h"
+
+#include <fmt/format.h>
+
+namespace wscope::dcp {
+namespace {
+
+using pickle::Op;
+
+constexpr std::string_view target = "a distributed checkpoint";
+constexpr std::string_view metadataModule = "torch.distributed.checkpoint.metadata";
+/// Every release of PyTorch loads the properties from here; the newer place fails before 2.3.
+constexpr std::string_view propertiesModule = "torch.distributed._shard.sharded_tensor.metadata";
+
+struct WrittenItem {
+    const std::string* key;
+    const Nesting* nesting;
+    const Tensor* tensor; // null for a plain value
+    std::string file;
+    std::uint64_t offset;
+    std::uint64_t length;
+};
+
+class IndexWriter {
+public:
+    std::string write(const std::vector<WrittenItem>& items) &&
+    {
+        const auto dictOver = [&](void (IndexWriter::*entry)(const WrittenItem&)) {
+            return [&, entry] { m_out.dict([&] { std::ranges::for_each(items, std::bind_front(entry, this)); }); };
+        };
+        object(metadataModule, "Metadata",
+               {{"state_dict_metadata", dictOver(&IndexWriter::description)},
+                {"planner_data", dictOver(&IndexWriter::path)},
+                {"storage_data", dictOver(&IndexWriter::place)}});
+        return std::move(m_out).finish();
+    }
+
+private:
+    using Body = pickle::Writer::Body;
+
+    void object(std::string_view module, std::string_view name,
+                std::initializer_list<std::pair<const char*, Body>> fields)
+    {
+        m_out.instance(module, name, [&] {
+            m_out.dict([&] {
+                for (const auto& [field, body] : fields) {
+                    m_out.text(field);
+                    body();
+                }
+            });
+        });
+    }
+
+    Body size(Shape shape)
+    {
+        return [this, shape = std::move(shape)] { m_out.call("torch", "Size", [&] { m_out.counts(shape); }); };
+    }
+
+    Body plain(Value value)
+    {
+        return [this, value = std::move(value)] { m_out.value(value); };
+    }
+
+    void properties(DType dtype)
+    {
+        m_out.instance(propertiesModule, "TensorProperties", [&] {
+            m_out.tuple([&] {
+                m_out.global("torch", nameOf(dtype));
+                m_out.global("torch", "strided");
+                m_out.op(Op::NewFalse);
+                m_out.call(propertiesModule, "MEM_FORMAT_ENCODING", plain(0));
+                m_out.op(Op::NewFalse);
+            });
+        });
+    }
+
+    void description(const WrittenItem& item)
+    {
+        m_out.text(*item.key);
+        if (item.tensor == nullptr) {
+            m_out.instance(metadataModule, "BytesStorageMetadata", {});
+            return;
+        }
+        const Shape& shape = item.tensor->shape();
+        const auto chunk = [&] {
+            object(metadataModule, "ChunkStorageMetadata",
+                   {{"offsets", size(Shape(shape.size()))}, {"sizes", size(shape)}});
+        };
+        object(metadataModule, "TensorStorageMetadata",
+               {{"properties", [&] { properties(item.tensor->dtype()); }},
+                {"size", size(shape)},
+                {"chunks", [&] { m_out.list(chunk); }}});
+    }
+
+    /// PyTorch turns a dict's integer keys into text here, so only positions in a list stay numbers.
+    void path(const WrittenItem& item)
+    {
+        m_out.text(*item.key);
+        m_out.tuple([&] {
+            const std::vector<KeyPart> parts = partsOf(*item.key, *item.nesting);
+            for (const KeyPart& part : parts) {
+                const bool isPosition = (part.kind == StepKind::ListItem || part.kind == StepKind::TupleItem) &&
+                                        &part != &parts.front() && parseInteger(part.text);
+                isPosition ? m_out.integer(*parseInteger(part.text)) : m_out.text(part.text);
+            }
+        });
+    }
+
+    void place(const WrittenItem& item)
+    {
+        object(metadataModule, "MetadataIndex",
+               {{"fqn", plain(*item.key)},
+                {"offset", item.tensor != nullptr ? size(Shape(item.tensor->shape().size())) : plain({})},
+                {"index", plain({})}});
+        object("torch.distributed.checkpoint.filesystem", "_StorageInfo",
+               {{"relative_path", plain(item.file)}, {"offset", plain(item.offset)}, {"length", plain(item.length)}});
+    }
+
+    pickle::Writer m_out;
+};
+
+} // namespace
+
+Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
+{
+    Layout layout{.files = layOutSideFiles(checkpoint)};
+    std::vector<WrittenItem> items;
+    const auto append = [&](pytorch::ArchiveWriter& archive, const auto& entry, const Tensor* tensor) {
+        FileLayout& file = layout.files.back();
+        const std::uint64_t offset = file.size;
+        std::move(archive).appendTo(file);
+        items.push_back({&entry.key, &entry.nesting, tensor, file.name, offset, file.size - offset});
+    };
+    std::size_t files = 0;
+    for (const TensorList& shard : splitIntoShards(allTensorsOf(checkpoint), options, false)) {
+        layout.files.push_back({.name = fmt::format("__0_{}.distcp", files++)});
+        for (const Tensor* tensor : shard) {
+            if (infoOf(tensor->dtype()).kind == DTypeKind::Affine) {
+                throw cannotHoldDType(target, *tensor);
+            }
+            pytorch::ArchiveWriter archive;
+            archive.tensor(*tensor);
+            append(archive, *tensor, tensor);
+        }
+    }
+    const TensorIndex tensors(checkpoint);
+    const auto isItem = [&](const PlainValue& value) {
+        return pytorch::isPicklable(value) && !tensors.find(value.key);
+    };
+    for (const PlainValue& value : checkpoint.values) {
+        if (isItem(value)) {
+            pytorch::ArchiveWriter archive;
+            archive.pickle().value(value.value);
+            append(archive, value, nullptr);
+        }
+    }
+    layout.files.push_back(literalFile(std::string(indexName), IndexWriter().write(items)));
+    leaveOutValues(
+        checkpoint, target,
+        [&](const PlainValue& value) { return isItem(value) || value.origin == ValueOrigin::SideFile; }, layout);
+    return layout;
+}
+
+} // namespace wscope::dcp

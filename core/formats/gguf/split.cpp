@@ -1,0 +1,74 @@
+#include "core/base/numbers.h"
+#include "core/formats/file_formats.h"
+#include "core/formats/gguf/gguf.h"
+
+#include <fmt/format.h>
+
+namespace wscope::gguf {
+namespace {
+
+/// The groups are the stem and the count.
+const NamePattern& splitPattern()
+{
+    static const NamePattern pattern(R"((.+)-\d{5}-of-(\d{5})\.gguf)");
+    return pattern;
+}
+
+std::optional<std::uint64_t> countIn(const Checkpoint& checkpoint, std::string_view key)
+{
+    const PlainValue* found = checkpoint.findValue(key);
+    return found != nullptr ? found->value.unsignedInteger() : std::nullopt;
+}
+
+Error mixedSplits(const std::string& where, const std::string& cause)
+{
+    return {ErrorKind::Malformed, where, cause, "download all the files of one split again"};
+}
+
+} // namespace
+
+bool recognisesSplit(const Folder&, const std::string& chosen)
+{
+    const auto groups = splitPattern().groups(chosen);
+    return groups && numberIn(groups->back()) > 1;
+}
+
+void readSplit(const Folder& folder, const std::string& chosen, Reading& reading)
+{
+    const std::vector<std::string> groups = splitPattern().groups(chosen).value();
+    std::vector<std::string> paths;
+    for (int i = 1; i <= numberIn(groups[1]); ++i) {
+        paths.push_back(folder.path(fmt::format("{}-{:05}-of-{}.gguf", groups[0], i, groups[1])));
+    }
+    std::vector<FileReading> files = readFiles(paths, reading);
+    for (std::size_t i = 0; i < files.size(); ++i) {
+        Checkpoint& part = files[i].reading.checkpoint;
+        if (countIn(part, "split.no").value_or(i) != i ||
+            countIn(part, "split.count").value_or(files.size()) != files.size()) {
+            throw mixedSplits(paths[i], "its split.no or split.count contradicts its name");
+        }
+        if (i > 0) {
+            part.values.clear(); // Only the first has the model's metadata.
+        }
+        reading.absorb(std::move(files[i].reading));
+    }
+    const std::size_t found = reading.checkpoint.tensors.size();
+    const std::uint64_t expected = countIn(reading.checkpoint, "split.tensors.count").value_or(found);
+    if (reading.checkpoint.damage.empty() && expected != found) {
+        reading.addDamage(
+            mixedSplits(paths.front(), fmt::format("its files hold {}, not {}", countOf(found, "tensor"), expected)));
+    }
+    reading.identify("gguf", fmt::format("GGUF ({} files)", files.size()));
+}
+
+void requireWholeSplit(const std::string& file, Reading& reading)
+{
+    const std::uint64_t files = countIn(reading.checkpoint, "split.count").value_or(0);
+    if (reading.checkpoint.format == "gguf" && files > 1) {
+        reading.addDamage({ErrorKind::Missing, file,
+                           fmt::format("it is one of {} files, and its name does not lead to the others", files),
+                           fmt::format("name them as in model-00001-of-{:05}.gguf", files)});
+    }
+}
+
+} // namespace wscope::gguf

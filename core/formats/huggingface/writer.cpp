@@ -1,0 +1,132 @@
+#include "core/formats/huggingface/writer.h"
+
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "core/formats/huggingface/huggingface.h"
+#include "core/formats/pytorch/writer.h"
+#include "core/formats/safetensors/writer.h"
+#include "core/formats/side_files.h"
+#include "core/io/url.h"
+
+#include <fmt/format.h>
+
+namespace wscope::huggingface {
+namespace {
+
+struct WeightFormat {
+    std::string stem;
+    std::string_view extension;
+    bool sharesTies;
+    std::function<FileLayout(std::string name, const TensorList& tensors)> layOutShard;
+};
+
+/// Names that stay inside the folder, differ on any file system, and mean nothing else to a loader.
+class TensorFileNames {
+public:
+    std::string next(const std::string& key, std::string_view extension)
+    {
+        static const NamePattern device(R"((?i:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?)");
+        std::string stem = percentEncoded(key).substr(0, 200);
+        if (stem.empty() || stem.starts_with('.') || stem.starts_with('-') || device.matches(stem)) {
+            stem = fmt::format("_{}", stem);
+        }
+        std::string name = fmt::format("{}{}", stem, extension);
+        while (isWeightsName(toLower(name)) || isTrainingFile(name) || !m_taken.insert(toLower(name)).second) {
+            name = fmt::format("{}+{}{}", stem, ++m_clashes, extension);
+        }
+        return name;
+    }
+
+private:
+    std::unordered_set<std::string> m_taken;
+    std::size_t m_clashes = 1;
+};
+
+/// transformers fills in the output embedding from the input one, if the config says that they are tied.
+TensorList withoutTiedHead(const Checkpoint& checkpoint, Layout& layout)
+{
+    TensorList tensors = allTensorsOf(checkpoint);
+    const PlainValue* tied = checkpoint.findValue("config.tie_word_embeddings");
+    const Tensor* head = checkpoint.findTensor("lm_head.weight");
+    if (tied == nullptr || !tied->value.isTrue() || head == nullptr) {
+        return tensors;
+    }
+    const auto twin = std::ranges::find_if(
+        tensors, [&](const Tensor* other) { return other != head && other->stored == head->stored; });
+    if (twin != tensors.end()) {
+        layout.notes.push_back(
+            fmt::format("lm_head.weight is tied to {}, so it is stored once, as transformers does.", (*twin)->key));
+        std::erase(tensors, head);
+    }
+    return tensors;
+}
+
+std::string stemFor(const Checkpoint& checkpoint, std::string_view usual)
+{
+    const auto has = [&](std::string_view key) { return checkpoint.findValue(key) != nullptr; };
+    if (has("adapter_config.peft_type") && checkpoint.findFile("config.json") == nullptr) {
+        return "adapter_model";
+    }
+    return std::string(has("config._diffusers_version") ? "diffusion_pytorch_model" : usual);
+}
+
+void layOutWeights(const TensorList& tensors, const WeightFormat& format, const LayoutOptions& options, Layout& layout)
+{
+    const std::vector<TensorList> shards = splitIntoShards(tensors, options, format.sharesTies);
+    if (tensors.empty() || (shards.size() == 1 && !options.filePerTensor)) {
+        layout.files.push_back(format.layOutShard(fmt::format("{}{}", format.stem, format.extension), tensors));
+        return;
+    }
+    TensorFileNames names;
+    Value::Fields owners;
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < shards.size(); ++i) {
+        const std::string name = options.filePerTensor ? names.next(shards[i].front()->key, format.extension)
+                                                       : fmt::format("{}-{:05}-of-{:05}{}", format.stem, i + 1,
+                                                                     shards.size(), format.extension);
+        layout.files.push_back(format.layOutShard(name, shards[i]));
+        for (const TensorSlot& slot : layout.files.back().slots) {
+            bytes += slot.source->bytes();
+        }
+        for (const Tensor* tensor : shards[i]) {
+            owners.emplace_back(tensor->key, name);
+        }
+    }
+    const Value index = Value::dict(
+        {{"metadata", Value::dict({{"total_size", bytes}})}, {"weight_map", Value::dict(std::move(owners))}});
+    layout.files.push_back(
+        literalFile(fmt::format("{}{}.index.json", format.stem, format.extension), jsonFileText(index)));
+}
+
+} // namespace
+
+Layout layOutSafetensors(const Checkpoint& checkpoint, const LayoutOptions& options)
+{
+    Layout layout{.files = layOutSideFiles(checkpoint)};
+    const Value metadata = safetensors::metadataOf(checkpoint);
+    const auto layOutShard = [&](std::string name, const TensorList& tensors) {
+        return safetensors::layOutTensors(std::move(name), tensors, metadata);
+    };
+    layOutWeights(withoutTiedHead(checkpoint, layout),
+                  {stemFor(checkpoint, "model"), ".safetensors", false, layOutShard}, options, layout);
+    leaveOutValues(
+        checkpoint, "safetensors",
+        [](const PlainValue& value) {
+            return value.origin == ValueOrigin::SafetensorsHeader || value.origin == ValueOrigin::SideFile;
+        },
+        layout);
+    return layout;
+}
+
+Layout layOutPytorch(const Checkpoint& checkpoint, const LayoutOptions& options)
+{
+    Layout layout{.files = layOutSideFiles(checkpoint)};
+    layOutWeights(allTensorsOf(checkpoint),
+                  {stemFor(checkpoint, "pytorch_model"), ".bin", true, pytorch::layOutTensors}, options, layout);
+    leaveOutValues(
+        checkpoint, "a model's folder", [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; },
+        layout);
+    return layout;
+}
+
+} // namespace wscope::huggingface

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/formats/writing.h"
+
+namespace wscope::huggingface {
+
+Layout layOutSafetensors(const Checkpoint& checkpoint, const LayoutOptions& options);
+Layout layOutPytorch(const Checkpoint& checkpoint, const LayoutOptions& options);
+
+} // namespace wscope::huggingface

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/formats/writing.h"
+
+namespace wscope::numpy {
+
+Layout layOutNpy(const Checkpoint& checkpoint, const LayoutOptions& options);
+Layout layOutNpz(const Checkpoint& checkpoint, const LayoutOptions& options);
+
+} // namespace wscope::numpy

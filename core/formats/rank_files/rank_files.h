@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/formats/folder.h"
+#include "core/formats/reading.h"
+
+/// Each rank's own `torch.save` of a state dict of DTensors, with no index, as verl writes them.
+namespace wscope::rank_files {
+
+bool recognises(const Folder& folder, const std::string& chosen);
+void read(const Folder& folder, const std::string& chosen, Reading& reading);
+
+} // namespace wscope::rank_files

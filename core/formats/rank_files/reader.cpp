@@ -1,0 +1,235 @@
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/base/thread_pool.h"
+#include "core/formats/pytorch/state_walker.h"
+#include "core/formats/rank_files/dtensor.h"
+#include "core/formats/rank_files/rank_files.h"
+#include "core/formats/side_files.h"
+#include "core/model/boxes.h"
+
+#include <fmt/format.h>
+
+namespace wscope::rank_files {
+namespace {
+
+/// The groups are the kind and the number of ranks.
+const NamePattern& rankPattern()
+{
+    static const NamePattern pattern(R"((model|optim|extra_state)_world_size_([1-9]\d{0,4})_rank_\d+\.pt)");
+    return pattern;
+}
+
+struct RankFile {
+    std::string path;
+    Reading reading;
+    std::unordered_map<std::string, Distribution> distributions;
+    std::optional<Error> failure;
+};
+
+void readRank(RankFile& rank)
+{
+    pytorch::TorchFile file(rank.reading.openFile(rank.path));
+    if (std::ranges::any_of(file.graph().globals(),
+                            [](const std::string& name) { return name.ends_with(".ShardedTensor"); })) {
+        throw Error(ErrorKind::Unsupported, rank.path,
+                    "it holds one rank's ShardedTensor pieces, which cannot be merged here",
+                    "save with a device mesh, or with torch.distributed.checkpoint");
+    }
+    pytorch::TensorFinder finder(file);
+    pytorch::StateWalker(finder, rank.reading, [&](pickle::Node node, const std::string& key) {
+        if (std::optional<Distribution> distribution = distributionAt(node, rank.path, key)) {
+            rank.distributions.emplace(key, std::move(*distribution));
+        }
+        return finder.at(node);
+    }).walk(file.root());
+}
+
+struct Piece {
+    int rank;
+    const Tensor* tensor;
+    const Distribution* distribution; // null for a plain tensor, which is a replica
+};
+
+class Merger {
+public:
+    Merger(std::vector<RankFile>& ranks, Reading& merged) : m_ranks(ranks), m_merged(merged) {}
+
+    void run()
+    {
+        std::vector<std::string_view> keys;
+        std::unordered_map<std::string_view, std::vector<Piece>> pieces;
+        for (std::size_t r = 0; r < m_ranks.size(); ++r) {
+            const RankFile& rank = m_ranks[r];
+            m_lost = m_lost ? m_lost : rank.failure;
+            for (const Tensor& tensor : rank.reading.checkpoint.tensors) {
+                const auto found = rank.distributions.find(tensor.key);
+                if (!pieces.contains(tensor.key)) {
+                    keys.push_back(tensor.key);
+                }
+                pieces[tensor.key].push_back(
+                    {static_cast<int>(r), &tensor, found == rank.distributions.end() ? nullptr : &found->second});
+            }
+        }
+        for (const std::string_view key : keys) {
+            const Tensor& first = *pieces[key].front().tensor;
+            m_merged.addTensor(makeTensor(first.key, wholeOf(pieces[key]), first.nesting));
+        }
+        warnOfDisagreement();
+    }
+
+private:
+    SourcePtr wholeOf(const std::vector<Piece>& pieces)
+    {
+        const Piece& first = pieces.front();
+        const Shape& shape = first.distribution != nullptr ? first.distribution->wholeShape : first.tensor->shape();
+        const Shape mesh = meshShapeOf(pieces);
+        std::vector<Box> boxes;
+        for (const auto& [rank, tensor, distribution] : pieces) {
+            if (distribution != nullptr && distribution->coordinate.empty()) {
+                continue;
+            }
+            auto [offsets, sizes] =
+                distribution != nullptr ? boxOf(*distribution, mesh) : std::pair(Shape(shape.size()), shape);
+            if (sizes != tensor->shape() && (elementCount(sizes) > 0 || tensor->elements() > 0)) {
+                return unreadableSource(
+                    tensor->dtype(), shape,
+                    m_lost.value_or(
+                        malformed(m_ranks[rank].path, fmt::format("its piece of {} does not fit the other ranks'",
+                                                                  inQuotes(tensor->key)))));
+            }
+            boxes.push_back({std::move(offsets), tensor->stored, rank});
+        }
+        compareReplicas(first.tensor->key, boxes);
+        SourcePtr whole =
+            boxesSource(first.tensor->dtype(), shape, std::move(boxes), m_ranks[first.rank].path, first.tensor->key);
+        return whole->problem() != nullptr && m_lost ? unreadableSource(whole->dtype(), shape, *m_lost) : whole;
+    }
+
+    /// How a mesh records its own shape changes between releases, so it is taken from the ranks' coordinates.
+    static Shape meshShapeOf(const std::vector<Piece>& pieces)
+    {
+        Shape mesh;
+        for (const Piece& piece : pieces) {
+            const Shape coordinate = piece.distribution != nullptr ? piece.distribution->coordinate : Shape();
+            mesh.resize(std::max(mesh.size(), coordinate.size()));
+            for (std::size_t m = 0; m < coordinate.size(); ++m) {
+                mesh[m] = std::max(mesh[m], coordinate[m] + 1);
+            }
+        }
+        return mesh;
+    }
+
+    /// Compares the start of the first box with that of its last replica, for a bounded number of tensors.
+    void compareReplicas(const std::string& key, const std::vector<Box>& boxes)
+    {
+        constexpr int mostComparisons = 512;
+        const auto replica = std::find_if(boxes.rbegin(), boxes.rend(), [&](const Box& box) {
+            return &box != &boxes.front() && box.offsets == boxes.front().offsets &&
+                   box.source->shape() == boxes.front().source->shape() &&
+                   box.source->dtype() == boxes.front().source->dtype();
+        });
+        if (replica == boxes.rend() || !isPlain(replica->source->dtype()) || isRemote(m_ranks.front().path) ||
+            ++m_comparisons > mostComparisons) {
+            return;
+        }
+        const auto startOf = [](const TensorSource& source) {
+            const std::uint64_t count = std::min<std::uint64_t>(source.elements(), 256);
+            std::vector<std::byte> bytes(byteCount(source.dtype(), count));
+            source.read({0, count}, bytes);
+            return bytes;
+        };
+        failureOf([&] {
+            if (startOf(*boxes.front().source) != startOf(*replica->source)) {
+                m_disagreeing.push_back(key);
+            }
+        });
+    }
+
+    void warnOfDisagreement()
+    {
+        // Each rank keeps its own running statistics, by design.
+        std::erase_if(m_disagreeing, [](const std::string& key) { return lastPart(key).starts_with("running_"); });
+        if (!m_disagreeing.empty()) {
+            m_merged.addFinding(
+                {.check = "replicas-disagree",
+                 .severity = Severity::Warning,
+                 .keys = m_disagreeing,
+                 .message = fmt::format("The ranks hold different values for {} that should be the same on all: {}.",
+                                        countOf(m_disagreeing.size(), "tensor"), listOf(m_disagreeing)),
+                 .why = "The lowest rank's copy is shown. The ranks have drifted apart, or the files are from "
+                        "different saves.",
+                 .remedy = "Check that the files are from one step, and that these tensors are synchronised."});
+        }
+    }
+
+    std::vector<RankFile>& m_ranks;
+    Reading& m_merged;
+    std::optional<Error> m_lost;
+    std::vector<std::string> m_disagreeing;
+    int m_comparisons = 0;
+};
+
+std::vector<RankFile> readRanks(const Folder& folder, std::string_view kind, int count, const Reading& reading)
+{
+    std::vector<RankFile> ranks;
+    ranks.reserve(count);
+    for (int rank = 0; rank < count; ++rank) {
+        ranks.push_back(
+            {folder.path(fmt::format("{}_world_size_{}_rank_{}.pt", kind, count, rank)), reading.part(), {}, {}});
+    }
+    parallelFor(ranks.size(), reading.job().silent(),
+                [&](std::size_t i) { ranks[i].failure = ranks[i].reading.attempt([&] { readRank(ranks[i]); }); });
+    return ranks;
+}
+
+Reading merged(std::vector<RankFile> ranks, const Reading& reading)
+{
+    Reading whole = reading.part();
+    Merger(ranks, whole).run();
+    for (RankFile& rank : ranks) {
+        rank.reading.checkpoint.tensors.clear();
+        if (!whole.checkpoint.values.empty()) {
+            rank.reading.checkpoint.values.clear();
+        }
+        whole.absorb(std::move(rank.reading));
+    }
+    return whole;
+}
+
+std::string anyMember(const Folder& folder, const std::string& chosen)
+{
+    if (!chosen.empty()) {
+        return chosen;
+    }
+    const std::vector<std::string> names = folder.namesMatching(rankPattern());
+    const auto model = std::ranges::find_if(names, [](const std::string& name) { return name.starts_with("model"); });
+    return model == names.end() ? "" : *model;
+}
+
+} // namespace
+
+bool recognises(const Folder& folder, const std::string& chosen)
+{
+    return rankPattern().matches(anyMember(folder, chosen)) && !chosen.starts_with("extra_state");
+}
+
+void read(const Folder& folder, const std::string& chosen, Reading& reading)
+{
+    const int count = numberIn(rankPattern().groups(anyMember(folder, chosen))->back());
+    reading.absorb(merged(readRanks(folder, "model", count, reading), reading));
+    if (folder.hasFile(fmt::format("optim_world_size_{}_rank_0.pt", count))) {
+        std::vector<RankFile> ranks = readRanks(folder, "optim", count, reading);
+        // Without DTensors these are FSDP1's flat pieces, which record nothing of where they belong.
+        if (count == 1 || ranks.front().failure || !ranks.front().distributions.empty()) {
+            reading.absorb(merged(std::move(ranks), reading), "optimizer");
+        } else {
+            for (const RankFile& rank : ranks) {
+                reading.listIgnored(rank.path, rank.reading.checkpoint.files.front().size);
+            }
+        }
+    }
+    readSideFilesNear(folder.hasFolder("huggingface") ? folder.child("huggingface") : folder, reading);
+    reading.identify("ranks", "FSDP rank files", count);
+}
+
+} // namespace wscope::rank_files
