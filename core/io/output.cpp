@@ -10,7 +10,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 
 namespace wscope {
 namespace {
@@ -38,7 +40,23 @@ OutputFile::OutputFile(fs::path path)
 
 OutputFile::~OutputFile()
 {
-    ::close(m_descriptor);
+    if (m_descriptor >= 0) {
+        ::close(m_descriptor);
+    }
+}
+
+void OutputFile::close()
+{
+    if (::close(std::exchange(m_descriptor, -1)) != 0 && errno != EINTR) {
+        throwSystemError(m_path, "write");
+    }
+}
+
+void OutputFile::forgetCachedPages() const
+{
+#ifdef POSIX_FADV_DONTNEED
+    ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
+#endif
 }
 
 void OutputFile::resize(std::uint64_t size) const
@@ -118,6 +136,14 @@ bool exchangePaths([[maybe_unused]] const fs::path& a, [[maybe_unused]] const fs
 #else
     return false;
 #endif
+}
+
+bool canBeReplaced(const fs::path& folder)
+{
+    struct stat own{};
+    struct stat parent{};
+    return ::stat(folder.c_str(), &own) == 0 && ::stat(folder.parent_path().c_str(), &parent) == 0 &&
+           own.st_dev == parent.st_dev && ::access(folder.parent_path().c_str(), W_OK) == 0;
 }
 
 std::optional<std::uint64_t> freeSpaceAt(const fs::path& path)

@@ -25,6 +25,10 @@ public:
     /// Has the system start writing a range to disk, so that the last flush is short.
     void startWriteBack(std::uint64_t offset, std::uint64_t size) const;
     void flush() const;
+    /// Drops flushed pages from memory, so that the next read comes from the disk.
+    void forgetCachedPages() const;
+    /// Network file systems report a failed write only here.
+    void close();
     /// False if another process holds the lock in a way that excludes this one. It ends when the file is closed.
     bool tryLock(bool shared) const;
 
@@ -37,6 +41,8 @@ private:
 void flushFolder(const std::filesystem::path& folder);
 /// Swaps two files or folders in one step. False where the system cannot.
 bool exchangePaths(const std::filesystem::path& a, const std::filesystem::path& b);
+/// False for a mount point, or where the folder above cannot be written.
+bool canBeReplaced(const std::filesystem::path& folder);
 /// On the file system of the nearest folder that exists.
 std::optional<std::uint64_t> freeSpaceAt(const std::filesystem::path& path);
 /// Replaces the file, or a link of that name, only once the new content is on disk.

@@ -4,17 +4,7 @@
 #include <map>
 
 namespace wscope {
-
-std::optional<DType> configDTypeOf(const Checkpoint& checkpoint)
-{
-    for (const char* key :
-         {"config.dtype", "config.torch_dtype", "config.text_config.dtype", "config.text_config.torch_dtype"}) {
-        if (const PlainValue* found = checkpoint.findValue(key); found != nullptr && found->value.isText()) {
-            return parseDType(found->value.text());
-        }
-    }
-    return std::nullopt;
-}
+namespace {
 
 void setConfigDType(Checkpoint& checkpoint, DType dtype)
 {
@@ -39,6 +29,33 @@ void setConfigDType(Checkpoint& checkpoint, DType dtype)
         appendStep(added.key, added.nesting, StepKind::TextKey, "config");
         appendStep(added.key, added.nesting, StepKind::TextKey, "dtype");
         checkpoint.values.push_back(std::move(added));
+    }
+}
+
+} // namespace
+
+std::optional<DType> configDTypeOf(const Checkpoint& checkpoint)
+{
+    for (const char* key :
+         {"config.dtype", "config.torch_dtype", "config.text_config.dtype", "config.text_config.torch_dtype"}) {
+        if (const PlainValue* found = checkpoint.findValue(key); found != nullptr && found->value.isText()) {
+            return parseDType(found->value.text());
+        }
+    }
+    return std::nullopt;
+}
+
+void declareMainDType(Checkpoint& checkpoint)
+{
+    const std::map<DType, int> ggufFileTypes{{DType::Float32, 0}, {DType::Float16, 1}, {DType::BFloat16, 32}};
+    const std::optional<DType> dtype = mainDTypeOf(checkpoint, linkParameters(checkpoint));
+    if (!dtype || !isFloat(*dtype) || itemSize(*dtype) < 2) {
+        return;
+    }
+    setConfigDType(checkpoint, *dtype);
+    const auto fileType = std::ranges::find(checkpoint.values, "general.file_type", &PlainValue::key);
+    if (fileType != checkpoint.values.end() && ggufFileTypes.contains(*dtype)) {
+        fileType->value = ggufFileTypes.at(*dtype);
     }
 }
 

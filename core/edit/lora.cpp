@@ -1,0 +1,171 @@
+#include "core/base/text.h"
+#include "core/edit/edited_sources.h"
+#include "core/edit/operations.h"
+#include "core/model/derived_sources.h"
+#include "core/model/mapped_source.h"
+#include "core/model/views.h"
+#include "core/model/wrappers.h"
+
+#include <cmath>
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+namespace wscope::operations {
+namespace {
+
+SourcePtr asMatrix(const Tensor& tensor, bool transposed)
+{
+    const std::uint64_t rows = tensor.shape()[0];
+    const std::uint64_t columns = tensor.elements() / rows;
+    const SourcePtr floats = castSource(tensor.values, DType::Float32);
+    return transposed ? viewSource(floats, {columns, rows}, 0, {1, columns})
+                      : viewSource(floats, {rows, columns}, 0, {columns, 1});
+}
+
+class LoraMerge {
+public:
+    LoraMerge(Checkpoint& base, const Checkpoint& adapter) : m_base(base), m_adapter(adapter), m_adapterIndex(adapter)
+    {
+        if (setting("peft_type").text() != "LORA" || !setting("lora_alpha").number()) {
+            refuse(fmt::format("{} is not a LoRA adapter with its adapter_config.json", adapter.location),
+                   "choose the folder that PEFT's save_pretrained wrote");
+        }
+        if (setting("use_dora").isTrue() || !setting("target_parameters").items().empty()) {
+            refuse("DoRA adapters, and adapters of bare parameters, cannot be merged here", "merge it with PEFT");
+        }
+        // The base may have a root that the adapter's names lack, as a training checkpoint does.
+        for (const bool belowRoot : {false, true}) {
+            for (std::size_t i = 0; i < base.tensors.size(); ++i) {
+                const std::string name = withoutWrappers(base.tensors[i].key);
+                const std::size_t dot = name.find('.');
+                if (!belowRoot ||
+                    (dot != std::string::npos && isWeightsRoot(name.substr(0, dot)) && !name.starts_with("master."))) {
+                    m_baseNames.emplace(belowRoot ? name.substr(dot + 1) : name, i);
+                }
+            }
+        }
+    }
+
+    void run()
+    {
+        for (const Tensor& tensor : m_adapter.tensors) {
+            if (isUnder(tensor.key, "base_model.model") && !contains(tensor.key, ".lora_")) {
+                replaceWhole(tensor); // a module saved whole, such as a head or a resized embedding
+            }
+        }
+        for (const Tensor& tensor : m_adapter.tensors) {
+            if (tensor.key.ends_with(".lora_A.weight")) {
+                addProduct(tensor, ".lora_A.weight", ".lora_B.weight", setting("fan_in_fan_out").isTrue());
+            } else if (tensor.key.ends_with(".lora_embedding_A")) {
+                addProduct(tensor, ".lora_embedding_A", ".lora_embedding_B", true);
+            } else if (contains(tensor.key, ".lora_") || contains(tensor.key, "trainable_tokens")) {
+                if (!tensor.key.ends_with(".lora_B.weight") && !tensor.key.ends_with(".lora_embedding_B")) {
+                    refuse(fmt::format("the adapter's '{}' is of a kind that cannot be merged here", tensor.key),
+                           "merge it with PEFT");
+                }
+            }
+        }
+        if (m_merged.empty()) {
+            refuse(fmt::format("{} holds no LoRA weights", m_adapter.location));
+        }
+        std::vector<std::size_t> tensors;
+        for (std::size_t i = 0; i < m_base.tensors.size(); ++i) {
+            if (m_merged.contains(m_base.tensors[i].stored)) {
+                tensors.push_back(i);
+            }
+        }
+        replaceSources(m_base, tensors, [&](const Tensor& tensor) { return m_merged.at(tensor.stored); });
+    }
+
+private:
+    const Value& setting(const std::string& name) const
+    {
+        static const Value none;
+        const PlainValue* found = m_adapter.findValue("adapter_config." + name);
+        return found != nullptr ? found->value : none;
+    }
+
+    static std::string nameInBase(std::string_view key)
+    {
+        constexpr std::string_view root = "base_model.model.";
+        return replaceAll(key.substr(key.starts_with(root) ? root.size() : 0), ".base_layer.", ".");
+    }
+
+    Tensor& baseTensor(const std::string& name) const
+    {
+        // Some published models are stored without the prefix of their task's class, such as "transformer.".
+        for (const std::string& candidate : {name, name.substr(name.find('.') + 1)}) {
+            if (const auto found = m_baseNames.find(candidate); found != m_baseNames.end()) {
+                requirePlain(m_base.tensors[found->second]);
+                return m_base.tensors[found->second];
+            }
+        }
+        refuse(fmt::format("the adapter changes '{}', which this checkpoint lacks", name),
+               "check that this is the adapter's base model");
+    }
+
+    void replaceWhole(const Tensor& saved)
+    {
+        Tensor& tensor = baseTensor(nameInBase(saved.key));
+        tensor = makeTensor(tensor.key, castSource(saved.values, tensor.dtype()), tensor.nesting);
+    }
+
+    double alphaOf(const std::string& module) const
+    {
+        constexpr std::string_view patterns = "adapter_config.alpha_pattern.";
+        for (const PlainValue& value : m_adapter.values) {
+            if (value.key.starts_with(patterns) && value.value.number() &&
+                re2::RE2::FullMatch(module, re2::RE2(fmt::format(R"((.*\.)?({}))", value.key.substr(patterns.size())),
+                                                     re2::RE2::Quiet))) {
+                return *value.value.number();
+            }
+        }
+        return *setting("lora_alpha").number();
+    }
+
+    void addProduct(const Tensor& a, std::string_view endOfA, std::string_view endOfB, bool transposed)
+    {
+        const std::string prefix = a.key.substr(0, a.key.size() - endOfA.size());
+        const std::string module = nameInBase(prefix);
+        const Tensor& weight = baseTensor(module + ".weight");
+        const auto found = m_adapterIndex.find(prefix + std::string(endOfB));
+        const Tensor* b = found ? &m_adapter.tensors[*found] : nullptr;
+        const bool whole = b != nullptr && a.shape().size() >= 2 && b->shape().size() >= 2 && a.elements() > 0 &&
+                           b->elements() > 0 && b->elements() / b->shape()[0] == a.shape()[0];
+        if (!whole) {
+            refuse(fmt::format("the adapter has no lora_B that fits '{}'", a.key));
+        }
+        const SourcePtr left = asMatrix(transposed ? a : *b, transposed);
+        const SourcePtr right = asMatrix(transposed ? *b : a, transposed);
+        if (weight.shape().empty() || weight.shape()[0] != left->shape()[0] ||
+            weight.elements() != left->shape()[0] * right->shape()[1]) {
+            refuse(fmt::format("'{}' has shape {}, but the adapter's update is {} × {}", weight.key,
+                               formatIndex(weight.shape()), left->shape()[0], right->shape()[1]),
+                   "check that this is the adapter's base model");
+        }
+        const auto rank = static_cast<double>(a.shape()[0]);
+        const double factor = alphaOf(module) / (setting("use_rslora").isTrue() ? std::sqrt(rank) : rank);
+        SourcePtr& merged = m_merged.try_emplace(weight.stored, weight.stored).first->second;
+        merged =
+            mappedSource(weight.dtype(), merged, productSource(weight.shape(), left, right, static_cast<float>(factor)),
+                         [](std::span<double> values, std::span<const double> update) {
+                             std::ranges::transform(values, update, values.begin(), std::plus());
+                         });
+    }
+
+    Checkpoint& m_base;
+    const Checkpoint& m_adapter;
+    TensorIndex m_adapterIndex;
+    std::unordered_map<std::string, std::size_t> m_baseNames;
+    std::unordered_map<SourcePtr, SourcePtr> m_merged;
+};
+
+} // namespace
+
+void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
+{
+    const Checkpoint adapter = openOther(checkpoint, arguments.text("path"), job);
+    LoraMerge(checkpoint, adapter).run();
+}
+
+} // namespace wscope::operations

@@ -1,0 +1,113 @@
+#include "core/base/text.h"
+#include "core/edit/operations.h"
+#include "core/edit/renaming.h"
+#include "core/model/parameters.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace wscope::operations {
+namespace {
+
+using Names = std::unordered_set<std::string>;
+
+/// Marks the master weight and state of each parameter that loses every one of its weight's names, and returns
+/// the names or numbers by which the optimizer knows those parameters.
+Names takeStateAlong(const Checkpoint& checkpoint, std::vector<bool>& doomed)
+{
+    const ParameterLinks links = linkParameters(checkpoint);
+    std::vector<bool> survives(links.parameters.size());
+    for (std::size_t i = 0; i < doomed.size(); ++i) {
+        if (const auto owner = links.parameterOf[i]; owner && !doomed[i]) {
+            const Parameter& parameter = links.parameters[*owner];
+            const Part home = parameter.weight ? Part::Weight : Part::Master;
+            survives[*owner] = survives[*owner] || links.parts[i] == home || (!parameter.weight && !parameter.master);
+        }
+    }
+    // Dropping every weight at once is how a user keeps the master weights or the optimizer alone.
+    if (std::ranges::find(survives, true) == survives.end()) {
+        return {};
+    }
+    Names names;
+    for (std::size_t i = 0; i < doomed.size(); ++i) {
+        if (const auto owner = links.parameterOf[i]; owner && !survives[*owner]) {
+            doomed[i] = true;
+            if (const auto setting = settingKeyOf(checkpoint.tensors[i].key)) {
+                names.emplace(setting->parameter);
+            }
+        }
+    }
+    return names;
+}
+
+void forgetParameters(Checkpoint& checkpoint, const Names& names)
+{
+    std::erase_if(checkpoint.values, [&](const PlainValue& value) {
+        const std::optional<SettingKey> setting = settingKeyOf(value.key);
+        // Under param_groups, a bare number is a group and not a parameter.
+        const bool isGroup =
+            setting && value.key.find(".param_groups.") != std::string::npos && isDigits(setting->parameter);
+        return setting && !isGroup && names.contains(std::string(setting->parameter));
+    });
+    for (PlainValue& value : checkpoint.values) {
+        if (listsParameters(value)) {
+            Value::Items items(value.value.items().begin(), value.value.items().end());
+            std::erase_if(items, [&](const Value& item) { return names.contains(item.display(std::string::npos)); });
+            value.value = Value::list(std::move(items));
+        }
+    }
+}
+
+void eraseTensors(Checkpoint& checkpoint, const std::vector<bool>& doomed)
+{
+    std::vector<Tensor> kept;
+    Names gone;
+    for (std::size_t i = 0; i < doomed.size(); ++i) {
+        if (doomed[i]) {
+            gone.insert(std::move(checkpoint.tensors[i].key));
+        } else {
+            kept.push_back(std::move(checkpoint.tensors[i]));
+        }
+    }
+    checkpoint.tensors = std::move(kept);
+    std::erase_if(checkpoint.findings, [&](const Finding& finding) {
+        return !finding.keys.empty() &&
+               std::ranges::all_of(finding.keys, [&](const std::string& key) { return gone.contains(key); });
+    });
+}
+
+} // namespace
+
+void remove(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
+{
+    const std::vector<std::string> keys = arguments.texts("keys");
+    KeySet chosen(keys);
+    std::vector<bool> doomed;
+    for (const Tensor& tensor : checkpoint.tensors) {
+        doomed.push_back(chosen.covers(tensor.key));
+    }
+    const Names names = takeStateAlong(checkpoint, doomed);
+    std::erase_if(checkpoint.values, [&](const PlainValue& value) { return chosen.covers(value.key); });
+    chosen.requireAllUsed();
+    eraseTensors(checkpoint, doomed);
+    if (!names.empty()) {
+        forgetParameters(checkpoint, names);
+    }
+}
+
+void keepOnly(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
+{
+    const std::vector<std::string> keys = arguments.texts("keys");
+    KeySet chosen(keys);
+    std::vector<bool> doomed;
+    for (const Tensor& tensor : checkpoint.tensors) {
+        doomed.push_back(!chosen.covers(tensor.key));
+    }
+    std::erase_if(checkpoint.values, [&](const PlainValue& value) {
+        return !chosen.covers(value.key) && value.origin == ValueOrigin::State;
+    });
+    chosen.requireAllUsed();
+    eraseTensors(checkpoint, doomed);
+}
+
+} // namespace wscope::operations

@@ -1,0 +1,273 @@
+#include "core/edit/renaming.h"
+
+#include "core/base/text.h"
+#include "core/edit/operations.h"
+#include "core/model/parameters.h"
+#include "core/model/rename_rule.h"
+#include "core/model/wrappers.h"
+
+#include <fmt/format.h>
+
+namespace wscope {
+namespace {
+
+using operations::refuse;
+
+/// Where `name` stands in `key` as whole parts.
+std::size_t findParts(std::string_view key, std::string_view name)
+{
+    return ("." + std::string(key) + ".").rfind("." + std::string(name) + ".");
+}
+
+struct NameChange {
+    std::string before;
+    std::string after;
+};
+
+/// A companion's key repeats the end of its owner's key: "master.fc.weight" and "optimizer.state.fc.weight.exp_avg"
+/// both do for "model.fc.weight". This finds that end, and what the owner's rename makes of it.
+std::optional<NameChange> sharedName(std::string_view owner, std::string_view renamedOwner, std::string_view companion)
+{
+    std::size_t start = 0;
+    while (findParts(companion, owner.substr(start)) == std::string::npos) {
+        start = owner.find('.', start) + 1;
+        if (start == 0) {
+            return std::nullopt;
+        }
+    }
+    const std::string_view name = owner.substr(start);
+    std::string_view root = owner.substr(0, start);
+    if (!renamedOwner.starts_with(root) && ("." + std::string(renamedOwner)).ends_with("." + std::string(name))) {
+        return std::nullopt; // Only the root changed.
+    }
+    while (!renamedOwner.starts_with(root)) {
+        root = root.substr(0, root.substr(0, root.size() - 1).rfind('.') + 1);
+    }
+    return NameChange{std::string(name), std::string(renamedOwner.substr(root.size()))};
+}
+
+/// The new key of every tensor and value.
+class Renaming {
+public:
+    Renaming(const Checkpoint& checkpoint, const Renamer& renamer, StateFollows follows) : m_checkpoint(checkpoint)
+    {
+        for (const Tensor& tensor : checkpoint.tensors) {
+            tensorKeys.push_back(renamer(tensor.key, tensor.nesting));
+        }
+        for (const PlainValue& value : checkpoint.values) {
+            valueKeys.push_back(value.origin == ValueOrigin::State ? renamer(value.key, value.nesting) : value.key);
+        }
+        if (follows == StateFollows::Yes) {
+            const ParameterLinks links = linkParameters(checkpoint);
+            for (const Parameter& parameter : links.parameters) {
+                takeCompanionsAlong(parameter);
+            }
+            takeSettingsAlong();
+        }
+    }
+
+    RenamePreview preview() const
+    {
+        std::unordered_map<std::string_view, std::size_t> uses;
+        forEachKey([&](const std::string&, const std::string& after) { ++uses[after]; });
+        RenamePreview result;
+        forEachKey([&](const std::string& before, const std::string& after) {
+            if (before != after) {
+                result.rows.push_back({before, after, uses[after] > 1 || after.empty()});
+                result.collisions += result.rows.back().collides ? 1 : 0;
+            }
+        });
+        return result;
+    }
+
+    std::vector<std::string> tensorKeys;
+    std::vector<std::string> valueKeys;
+    std::unordered_map<std::string, std::string> parameterNames;
+
+private:
+    template <typename Visit>
+    void forEachKey(const Visit& visit) const
+    {
+        for (std::size_t i = 0; i < tensorKeys.size(); ++i) {
+            visit(m_checkpoint.tensors[i].key, tensorKeys[i]);
+        }
+        for (std::size_t i = 0; i < valueKeys.size(); ++i) {
+            visit(m_checkpoint.values[i].key, valueKeys[i]);
+        }
+    }
+
+    void takeCompanionsAlong(const Parameter& parameter)
+    {
+        const auto isRenamed = [&](std::optional<std::size_t> i) {
+            return i && tensorKeys[*i] != m_checkpoint.tensors[*i].key;
+        };
+        const auto owner = isRenamed(parameter.weight) ? parameter.weight : parameter.master;
+        if (!isRenamed(owner)) {
+            return;
+        }
+        std::vector<std::optional<std::size_t>> companions{parameter.weight, parameter.master};
+        for (const Parameter::State& state : parameter.state) {
+            companions.push_back(parameter.inferred ? std::nullopt : std::optional(state.tensor));
+        }
+        for (const std::optional<std::size_t> companion : companions) {
+            if (!companion || companion == owner) {
+                continue;
+            }
+            const std::string& key = m_checkpoint.tensors[*companion].key;
+            if (const auto change = sharedName(m_checkpoint.tensors[*owner].key, tensorKeys[*owner], key)) {
+                if (!isRenamed(companion)) {
+                    tensorKeys[*companion].replace(findParts(key, change->before), change->before.size(),
+                                                   change->after);
+                }
+                if (findParts(tensorKeys[*companion], change->after) != std::string::npos) {
+                    parameterNames.emplace(change->before, change->after);
+                }
+            }
+        }
+    }
+
+    /// Plain values under a parameter's name: an integer step, or its own learning rate.
+    void takeSettingsAlong()
+    {
+        for (std::size_t i = 0; i < valueKeys.size(); ++i) {
+            const std::optional<SettingKey> setting = settingKeyOf(m_checkpoint.values[i].key);
+            const auto found = setting ? parameterNames.find(std::string(setting->parameter)) : parameterNames.end();
+            if (found != parameterNames.end() && valueKeys[i] == m_checkpoint.values[i].key) {
+                valueKeys[i].replace(setting->start, found->first.size(), found->second);
+            }
+        }
+    }
+
+    const Checkpoint& m_checkpoint;
+};
+
+void refuseCollisions(const RenamePreview& preview)
+{
+    const auto first = std::ranges::find_if(preview.rows, &RenamePreview::Row::collides);
+    if (first == preview.rows.end()) {
+        return;
+    }
+    if (first->after.empty()) {
+        refuse(fmt::format("'{}' would be left with no name", first->before));
+    }
+    const auto second = std::ranges::find(first + 1, preview.rows.end(), first->after, &RenamePreview::Row::after);
+    refuse(second == preview.rows.end()
+               ? fmt::format("'{}' would become '{}', which is taken", first->before, first->after)
+               : fmt::format("'{}' and '{}' would both become '{}'", first->before, second->before, first->after),
+           "keep the part that tells them apart");
+}
+
+/// An optimizer's groups list their parameters by name.
+void renameListed(PlainValue& value, const std::unordered_map<std::string, std::string>& names)
+{
+    Value::Items items(value.value.items().begin(), value.value.items().end());
+    for (Value& item : items) {
+        const auto found = item.isText() ? names.find(item.text()) : names.end();
+        item = found != names.end() ? Value(found->second) : item;
+    }
+    value.value = Value::list(std::move(items));
+}
+
+template <typename Entry>
+void giveKey(Entry& entry, std::string key)
+{
+    entry.nesting = renamedNesting(entry.key, entry.nesting, key);
+    entry.key = std::move(key);
+}
+
+/// The prefix may stand at the start of the key, or of its name inside any container.
+std::string withoutPrefix(const std::string& key, const Nesting& nesting, const std::string& prefix)
+{
+    for (const KeyPart& part : partsOf(key, nesting)) {
+        const auto start = static_cast<std::size_t>(part.text.data() - key.data());
+        if (key.compare(start, prefix.size(), prefix) == 0) {
+            const std::size_t end = start + prefix.size();
+            return key.substr(0, start) + key.substr(end < key.size() && key[end] == '.' ? end + 1 : end);
+        }
+    }
+    return key;
+}
+
+} // namespace
+
+std::optional<SettingKey> settingKeyOf(std::string_view key)
+{
+    for (const std::string_view container : {".param_groups.", ".state."}) {
+        const std::size_t at = key.find(container);
+        if (at != std::string_view::npos && key.rfind('.') > at + container.size()) {
+            const std::size_t start = at + container.size();
+            return SettingKey{start, key.substr(start, key.rfind('.') - start)};
+        }
+    }
+    return std::nullopt;
+}
+
+bool listsParameters(const PlainValue& value)
+{
+    const std::string_view name = lastPart(value.key);
+    return value.value.isSequence() && (name == "params" || name == "param_names") &&
+           contains(value.key, "param_groups.");
+}
+
+std::optional<Renamer> renamerOf(const Edit& edit)
+{
+    const operations::Arguments arguments(edit.arguments);
+    if (edit.operation == "rename") {
+        return [from = arguments.text("from"), to = arguments.text("to")](const std::string& key, const Nesting&) {
+            return isUnder(key, from) ? joinKey(to, std::string_view(key).substr(
+                                                        std::min(key.size(), from.size() + (from.empty() ? 0 : 1))))
+                                      : key;
+        };
+    }
+    if (edit.operation == "rename_by_rule") {
+        return [rule = RenameRule(arguments.text("rule"))](const std::string& key, const Nesting&) {
+            return rule.apply(key);
+        };
+    }
+    if (edit.operation == "strip_prefix") {
+        return [prefix = arguments.text("prefix")](const std::string& key, const Nesting& nesting) {
+            return withoutPrefix(key, nesting, prefix);
+        };
+    }
+    if (edit.operation == "add_prefix") {
+        return [prefix = arguments.text("prefix")](const std::string& key, const Nesting&) { return prefix + key; };
+    }
+    if (edit.operation == "strip_wrappers") {
+        return [](const std::string& key, const Nesting&) { return withoutWrappers(key); };
+    }
+    return std::nullopt;
+}
+
+std::size_t renameKeys(Checkpoint& checkpoint, const Renamer& renamer, StateFollows follows)
+{
+    Renaming renaming(checkpoint, renamer, follows);
+    const RenamePreview preview = renaming.preview();
+    refuseCollisions(preview);
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        giveKey(checkpoint.tensors[i], std::move(renaming.tensorKeys[i]));
+    }
+    for (std::size_t i = 0; i < checkpoint.values.size(); ++i) {
+        giveKey(checkpoint.values[i], std::move(renaming.valueKeys[i]));
+        if (!renaming.parameterNames.empty() && listsParameters(checkpoint.values[i])) {
+            renameListed(checkpoint.values[i], renaming.parameterNames);
+        }
+    }
+    std::unordered_map<std::string_view, const std::string*> newKeys;
+    for (const RenamePreview::Row& row : preview.rows) {
+        newKeys.emplace(row.before, &row.after);
+    }
+    const auto follow = [&](std::string& key) { key = newKeys.contains(key) ? *newKeys.at(key) : key; };
+    for (Finding& finding : checkpoint.findings) {
+        std::ranges::for_each(finding.keys, follow);
+    }
+    std::ranges::for_each(checkpoint.replicas, follow, &Replica::key);
+    return preview.rows.size();
+}
+
+RenamePreview previewRename(const Checkpoint& checkpoint, const Edit& edit)
+{
+    const std::optional<Renamer> renamer = renamerOf(edit);
+    return renamer ? Renaming(checkpoint, *renamer, StateFollows::Yes).preview() : RenamePreview{};
+}
+
+} // namespace wscope

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace wscope {
+
+struct ProgramResult {
+    bool succeeded = false;
+    std::string output;
+};
+
+/// Runs a program from the PATH, with no shell, and waits for it. Its errors go to our standard error.
+ProgramResult runProgram(const std::vector<std::string>& words);
+/// The path of the running wscope, or its bare name where the system does not tell.
+std::string ownExecutable();
+
+} // namespace wscope
