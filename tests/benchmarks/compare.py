@@ -1,0 +1,132 @@
+"""Time wscope beside PyTorch and beside plain I/O: compare.py WSCOPE DIR [JOB...] [--runs N].
+
+DIR comes from make_inputs.py. The contenders take turns, page cache warm, and each figure is a median.
+wscope is timed as a whole process; the peer without its start-up and imports. The floor is the time to
+read the inputs on every core and, for a conversion, to write and flush as many bytes as the output has.
+A job holds if it reaches its goal or is within a tenth of the floor, and stays within the memory goal.
+"""
+
+import argparse
+import json
+import mmap
+import os
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from safetensors import safe_open
+
+PEERS = Path(__file__).resolve().with_name("peers.py")
+OUT = "out.safetensors"
+BLOCK = 256 << 10
+MEMORY_GOAL_MB = 200
+
+
+class Job(NamedTuple):
+    verb: str
+    inputs: list[str]
+    speedup_goal: float
+
+
+JOBS = {
+    "list-safetensors": Job("list", ["many.safetensors"], 3),
+    "list-pytorch": Job("list", ["many.pt"], 20),
+    "stats-bf16": Job("stats", ["bf16.safetensors"], 6),
+    "stats-f32": Job("stats", ["f32.safetensors"], 5),
+    "diff-bf16": Job("diff", ["bf16.safetensors", "bf16-tuned.safetensors"], 8),
+    "convert-safetensors": Job("convert", ["f32.safetensors"], 2.5),
+    "convert-pytorch": Job("convert", ["f32.pt"], 2.5),
+    "unshard-dcp": Job("convert", ["dcp"], 4),
+}
+
+
+def run(command: list[str], fine: tuple[int, ...] = (0,)) -> tuple[float, float, str]:
+    """Return the command's seconds, peak megabytes and output."""
+    Path(OUT).unlink(missing_ok=True)
+    start = time.perf_counter()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True)
+    seconds = time.perf_counter() - start
+    if done.returncode not in fine:
+        sys.exit(f"{' '.join(command)} failed: {done.stderr.decode()[-300:]}")
+    return seconds, int(done.stderr.split()[-1]) / 1000, done.stdout.decode()
+
+
+def floor(job: Job) -> float:
+    files = [f for name in job.inputs for f in (Path(name), *Path(name).glob("*")) if f.is_file()]
+    cores = len(os.sched_getaffinity(0))
+    Path(OUT).unlink(missing_ok=True)
+    out = os.open(OUT, os.O_WRONLY | os.O_CREAT)
+
+    def share(core: int) -> None:
+        buffer, base = memoryview(mmap.mmap(-1, BLOCK)), 0  # page-aligned
+        for path in files:
+            blocks = -(-path.stat().st_size // BLOCK)
+            with path.open("rb", buffering=0) as file:
+                for block in range(blocks * core // cores, blocks * (core + 1) // cores):
+                    os.preadv(file.fileno(), [buffer], block * BLOCK)
+                    if job.verb == "convert":
+                        os.pwrite(out, buffer[: BLOCK // 2], (base + block) * BLOCK // 2)
+            base += blocks
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(share, range(cores)))
+    os.fsync(out)
+    os.close(out)
+    return time.perf_counter() - start
+
+
+def reference(job: Job) -> Path:
+    return Path("many.safetensors" if job.verb == "list" else "bf16.safetensors")
+
+
+def count_tensors(result: Path | str) -> int:
+    """Count the tensors in a safetensors file, or in what wscope printed."""
+    if isinstance(result, str):
+        return len(json.loads(result or "{}").get("tensors", []))
+    with safe_open(result, "numpy") as file:
+        return len(file.keys())
+
+
+def measure(wscope: str, job: Job) -> tuple[float, ...]:
+    paths = job.inputs + [OUT] * (job.verb == "convert")
+    options = ["--dtype", "bfloat16"] if job.verb == "convert" else ["--json"]
+    limit = floor(job)  # also warms the page cache
+    ours, our_mb, result = run([wscope, job.verb, *paths, *options], (1,) if job.verb == "diff" else (0,))
+    if count_tensors(Path(OUT) if job.verb == "convert" else result) != count_tensors(reference(job)):
+        sys.exit(f"wscope {job.verb} {job.inputs[0]} did not cover every tensor")
+    _, peer_mb, printed = run([sys.executable, str(PEERS), job.verb, *paths])
+    return ours, our_mb, float(printed), peer_mb, min(limit, floor(job))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("wscope", type=Path)
+    parser.add_argument("dir", type=Path)
+    parser.add_argument("jobs", nargs="*", default=list(JOBS))
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    wscope = str(args.wscope.resolve())
+    os.chdir(args.dir)
+    short = False
+    for name in args.jobs:
+        job = JOBS[name]
+        runs = [measure(wscope, job) for _ in range(args.runs)]
+        ours, our_mb, peer, peer_mb, limit = map(statistics.median, zip(*runs, strict=True))
+        fast = peer / ours >= job.speedup_goal or ours <= 1.1 * limit
+        short |= not fast or our_mb > MEMORY_GOAL_MB
+        print(
+            f"{name:20} wscope {ours:.2f} s {our_mb:.0f} MB | peer {peer:.2f} s {peer_mb:.0f} MB"
+            f" | floor {limit:.2f} s | {peer / ours:.1f}x the peer, goal {job.speedup_goal}x",
+            flush=True,
+        )
+    Path(OUT).unlink(missing_ok=True)
+    return int(short)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
