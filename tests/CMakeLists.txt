@@ -1,1 +1,5 @@
 add_subdirectory(core)
+if(WEIGHTSCOPE_GUI)
+    add_subdirectory(ui)
+    add_subdirectory(benchmarks/window)
+endif()

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
-#include "core/analysis/timeline/timeline.h"
+#include "core/analysis/timeline/weights_group.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
@@ -51,23 +51,9 @@ void printJson(const Timeline& timeline, Terminal& terminal)
     json.finish();
 }
 
-/// Weights and moments have nothing to say summed together, so a training checkpoint shows its weights.
-std::string groupToShow(const Timeline& timeline)
-{
-    const auto has = [&](std::string_view start) {
-        return std::ranges::any_of(timeline.keys, [&](const std::string& key) { return key.starts_with(start); });
-    };
-    for (const std::string root : {"master", "model", "state_dict", "model_state_dict"}) {
-        if (has("optim") && has(root + ".")) {
-            return root;
-        }
-    }
-    return {};
-}
-
 void printTable(const Timeline& timeline, Terminal& terminal)
 {
-    const std::string group = groupToShow(timeline);
+    const std::string group = weightsGroupOf(timeline);
     const std::vector<TimelinePoint> series = timeline.seriesOf(group);
     Table table({"CHECKPOINT", ">STEP", ">NORM", ">STD", ">MAX ABS", ">CHANGE", ">ERRORS", ""});
     for (std::size_t i = 0; i < series.size(); ++i) {

@@ -1,0 +1,121 @@
+#include "tests/ui/driver/driver.h"
+#include "tests/ui/driver/files.h"
+#include "tests/ui/suites.h"
+#include "ui/plots/grid_map.h"
+#include "ui/plots/heat_map_plot.h"
+#include "ui/plots/histogram_plot.h"
+#include "ui/plots/line_plot.h"
+
+#include <QtTest>
+#include <QtWidgets>
+
+namespace wscope::ui::test {
+namespace {
+
+void compareTwoFiles(Driver& driver)
+{
+    writeSafetensors(driver.scratch("left.safetensors"),
+                     {{"gone", {1}, {9}}, {"moved", {2, 2}, {1, 2, 3, 4}}, {"same", {1}, {1}}});
+    writeSafetensors(driver.scratch("right.safetensors"),
+                     {{"moved", {2, 2}, {1, 2.25, 3.5, 4}}, {"new", {1}, {9}}, {"same", {1}, {1}}});
+    driver.open(driver.scratch("left.safetensors"));
+    driver.trigger("Compare With");
+    driver.type("Right", driver.scratch("right.safetensors").c_str());
+    driver.press("Compare");
+    settle();
+}
+
+class ComparisonTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void unmatchedKeysComeFirstAndNextVisitsEachDifference()
+    {
+        Driver driver;
+        compareTwoFiles(driver);
+        const QAbstractItemModelTester tester(driver.get<QTreeView>("Keys").model());
+        QStringList visited;
+        for (int step = 0; step < 4; ++step) {
+            driver.trigger("Next Difference");
+            visited << driver.title() + ": " + driver.figure("pairFigures", "Status");
+        }
+        QCOMPARE(visited, QStringList({"gone: only left", "new: only right", "moved: changed", "gone: only left"}));
+        driver.trigger("Swap Sides");
+        QCOMPARE(driver.figure("pairFigures", "Status"), "only right");
+    }
+
+    void aChipFiltersByStatus()
+    {
+        Driver driver;
+        compareTwoFiles(driver);
+        driver.press("1 changed");
+        settle();
+        QVERIFY(driver.rowOf("Keys", "moved").isValid());
+        QVERIFY(!driver.rowOf("Keys", "same").isValid());
+    }
+
+    void aPairShowsBothSidesAndJumpsToTheLargestDifference()
+    {
+        Driver driver;
+        compareTwoFiles(driver);
+        driver.clickRow("Keys", "moved");
+        QCOMPARE(driver.figure("pairFigures", "Largest difference"), "0.5");
+        QCOMPARE(driver.figure("pairFigures", "Values changed"), "50%");
+        QCOMPARE(driver.get<HistogramPlot>().histograms().size(), 2U);
+        driver.clickTab("Values");
+        driver.press("Largest difference");
+        QTRY_VERIFY(driver.get<QLabel>("currentValue").text().startsWith("[1, 0] = 3"));
+    }
+
+    void heatMapsZoomTogether()
+    {
+        Driver driver;
+        driver.workspace().compare({sampleStep(100)}, {sampleStep(200)}, {"model.lm_head.weight", "heat-map"});
+        settle();
+        const QList<HeatMapPlot*> plots = driver.window().findChildren<HeatMapPlot*>();
+        QCOMPARE(plots.size(), 3);
+        QTest::keyClick(plots[2], Qt::Key_Plus);
+        QTRY_VERIFY(plots[0]->image().map.rows < 32);
+        QCOMPARE(plots[0]->visibleRegion().rows.first, plots[2]->visibleRegion().rows.first);
+        QCOMPARE(plots[2]->image().at(1, 2), plots[1]->image().at(1, 2) - plots[0]->image().at(1, 2));
+    }
+
+    void aRuleAndAToleranceCloseTheGap()
+    {
+        Driver driver;
+        compareTwoFiles(driver);
+        driver.trigger("Matching and Tolerance");
+        driver.type("Rename left keys", "gone=>new");
+        QCOMPARE(driver.rowOf("Preview", "gone").siblingAtColumn(1).data(), "new");
+        driver.type("Absolute tolerance", "0.5");
+        driver.press("Compare again");
+        settle();
+        QVERIFY(driver.find<QToolButton>("2 identical") != nullptr);
+        QVERIFY(driver.find<QToolButton>("1 close") != nullptr);
+    }
+
+    void aRunNamesTheStepThatWentBadAndComparesTwoSteps()
+    {
+        Driver driver;
+        driver.open(sampleStep(100) + "/..");
+        QVERIFY(driver.find<QPushButton>("Open step-400") != nullptr);
+        QCOMPARE(driver.rowOf("Checkpoints", "step-300").siblingAtColumn(2).data(), "no errors");
+        const std::vector<LinePlot::Point> peaks = driver.get<LinePlot>("Largest magnitude").points();
+        QCOMPARE(peaks.size(), 4U);
+        QCOMPARE(peaks[3].value.value(), 4096.0);
+        driver.clickTab("Layers by steps");
+        QVERIFY(std::isnan(driver.get<GridMap>().grid().at(2, 3).value.value()));
+        driver.clickRow("Checkpoints", "step-100");
+        driver.clickRow("Checkpoints", "step-300", Qt::ControlModifier);
+        driver.press("Compare these two");
+        settle();
+        QCOMPARE(driver.workspace().currentPage()->title(), "step-100 ↔ step-300");
+    }
+};
+
+const Registered<ComparisonTest> registered;
+
+} // namespace
+} // namespace wscope::ui::test
+
+#include "comparison_test.moc"

@@ -1,0 +1,191 @@
+#include "core/edit/edits.h"
+#include "core/export/run.h"
+#include "core/formats/open.h"
+#include "tests/ui/driver/driver.h"
+#include "tests/ui/driver/files.h"
+#include "tests/ui/suites.h"
+#include "ui/document/document.h"
+#include "ui/tensor/value_grid.h"
+#include "ui/widgets/inline_editor.h"
+
+#include <QtTest>
+#include <QtWidgets>
+
+namespace wscope::ui::test {
+namespace {
+
+/// The sample's last step as a compiled model's training checkpoint, NaN and all.
+void writeTrainingCheckpoint(const std::string& path)
+{
+    const ExportOptions options{
+        .renames = {R"(^model\.=>model._orig_mod.)"}, .output = path, .target = Target::PytorchFile};
+    runExport(planExport(std::make_shared<Checkpoint>(openCheckpoint(sampleStep(400))), options));
+}
+
+std::string openSmallFile(Driver& driver)
+{
+    const std::string path = driver.scratch("a.safetensors");
+    writeSafetensors(path, {{"h.0.w", {2, 3}, {1, 2, 3, 4, 5, 6}}, {"h.1.w", {1}, {7}}});
+    driver.open(path);
+    return path;
+}
+
+const Checkpoint& shown(const Driver& driver)
+{
+    return *driver.checkpointPage().document()->snapshot()->checkpoint;
+}
+
+void typeInPlace(const Driver& driver, const QString& text)
+{
+    QTest::keyClicks(&driver.get<InlineEditor>(), text);
+    QTest::keyClick(&driver.get<InlineEditor>(), Qt::Key_Return);
+    settle();
+}
+
+class EditingTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void aTrainingCheckpointIsCleanedUpAndSaved()
+    {
+        Driver driver;
+        const std::string source = driver.scratch("training.pt");
+        writeTrainingCheckpoint(source);
+        const QByteArray before = contentOf(source);
+        driver.open(source);
+        driver.select("model");
+        driver.trigger("Keep Only the Selection");
+        driver.trigger("Strip Wrapper Prefixes");
+        const std::string key = "model.model.layers.2.mlp.down_proj.weight";
+        driver.select(key);
+        QCOMPARE(driver.figure("tensorFigures", "NaN"), "1");
+        driver.press("Repair");
+        settle();
+        QCOMPARE(driver.figure("tensorFigures", "NaN"), "0");
+        driver.trigger("Undo");
+        QCOMPARE(driver.figure("tensorFigures", "NaN"), "1");
+        driver.trigger("Redo");
+        driver.trigger("Add Metadata");
+        driver.type("Key", "note");
+        driver.type("Value", "mended");
+        driver.press("Set");
+        settle();
+        driver.answerNext(driver.scratch("clean.pt").c_str());
+        driver.trigger("Save As");
+
+        const Checkpoint saved = openCheckpoint(driver.scratch("clean.pt"));
+        QCOMPARE(saved.tensors.size(), 39U);
+        QCOMPARE(valuesOf(saved, key)[19 * 56 + 41], 0.0);
+        QCOMPARE(saved.findValue("note")->value.text(), "mended");
+        QCOMPARE(driver.checkpointPage().title(), "clean.pt");
+        QCOMPARE(contentOf(source), before);
+    }
+
+    void typingIntoTheGridFillsTheSelectionOrIsRefused()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        driver.select("h.0.w");
+        driver.clickTab("Values");
+        auto& grid = driver.get<ValueGrid>();
+        QTest::keyClick(&grid, Qt::Key_Down, Qt::ShiftModifier);
+        QTest::keyClick(&grid, Qt::Key_Minus);
+        typeInPlace(driver, "8");
+        QCOMPARE(valuesOf(shown(driver), "h.0.w"), (std::vector<double>{-8, 2, 3, -8, 5, 6}));
+        QCOMPARE(driver.figure("tensorFigures", "Min"), "−8");
+        QTest::keyClick(&grid, Qt::Key_1);
+        typeInPlace(driver, "e99");
+        QVERIFY(driver.banners().contains("The edit was not made"));
+        QCOMPARE(driver.checkpointPage().document()->undoStack().count(), 1);
+    }
+
+    void aRenameIsPreviewedAndACollisionIsRefusedInTheDialog()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        driver.trigger("Rename by Pattern");
+        driver.type("Find", R"(h\.(\d))");
+        driver.type("Replace with", "same");
+        QVERIFY(driver.rowOf("Preview", "h.1.w").siblingAtColumn(1).data().toString().contains("collides"));
+        driver.press("Rename");
+        settle();
+        QVERIFY(driver.banners().contains("same.w"));
+        driver.type("Replace with", R"(layers.\1)");
+        driver.press("Rename");
+        settle();
+        driver.select("layers.1.w");
+        driver.action("Rename").trigger();
+        typeInPlace(driver, "last");
+        QCOMPARE(driver.title(), "last");
+        QVERIFY(!driver.rowOf("Keys", "last").data(Qt::DecorationRole).isNull());
+    }
+
+    void tensorEditsShowInTheReviewAndReplayAsARecipe()
+    {
+        Driver driver;
+        const std::string path = openSmallFile(driver);
+        driver.select("h.0.w");
+        for (const auto& [action, field, text] :
+             {std::tuple("Slice", "Start", "1"), std::tuple("Pad", "New length", "2"),
+              std::tuple("Scale", "Multiply by", "2"), std::tuple("Clamp", "At most", "11"),
+              std::tuple("Reshape", "New shape", "-1")}) {
+            driver.trigger(action);
+            driver.type(field, text);
+            driver.press(action);
+            settle();
+        }
+        const std::vector<double> expected{8, 10, 11, 0, 0, 0};
+        QCOMPARE(valuesOf(shown(driver), "h.0.w"), expected);
+        driver.answerNext(driver.scratch("recipe.json").c_str());
+        driver.trigger("Save Recipe");
+        QCOMPARE(valuesOf(applyRecipe(openCheckpoint(path), loadRecipe(driver.scratch("recipe.json"))), "h.0.w"),
+                 expected);
+        driver.trigger("Review Changes");
+        QVERIFY(driver.find<QToolButton>("1 other shape") != nullptr);
+    }
+
+    void theSourceChangesOnlyWhenSavedOver()
+    {
+        Driver driver;
+        const std::string path = openSmallFile(driver);
+        driver.select("h.1.w");
+        driver.trigger("Delete");
+        for (const char* action : {"Close Tab", "Save"}) {
+            driver.answerNext("Cancel");
+            driver.trigger(action);
+        }
+        QCOMPARE(openCheckpoint(path).tensors.size(), 2U);
+        driver.answerNext("Save over it");
+        driver.trigger("Save");
+        QCOMPARE(openCheckpoint(path).tensors.size(), 1U);
+        QVERIFY(!driver.checkpointPage().document()->isEdited());
+        driver.select("h.0.w");
+        QCOMPARE(driver.figure("tensorFigures", "Max"), "6");
+    }
+
+    void editsLeftByACrashAreOfferedBack()
+    {
+        Driver driver;
+        const std::string path = driver.scratch("a.safetensors");
+        writeSafetensors(path, {{"kept", {1}, {1}}, {"dropped", {1}, {2}}});
+        {
+            MainWindow crashing; // destroyed without being closed
+            crashing.workspace().open(path, {.key = "dropped"});
+            settle();
+            crashing.workspace().currentPage()->document()->apply({edits::remove({"dropped"})});
+            settle();
+        }
+        driver.open(path);
+        QVERIFY(driver.banners().contains("1 unsaved edit"));
+        driver.press("Restore");
+        settle();
+        QCOMPARE(shown(driver).tensors.size(), 1U);
+    }
+};
+
+const Registered<EditingTest> registered;
+
+} // namespace
+} // namespace wscope::ui::test
+
+#include "editing_test.moc"

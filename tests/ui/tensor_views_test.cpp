@@ -1,0 +1,153 @@
+#include "tests/ui/driver/driver.h"
+#include "tests/ui/driver/files.h"
+#include "tests/ui/suites.h"
+#include "ui/document/document.h"
+#include "ui/plots/heat_map_plot.h"
+#include "ui/plots/histogram_plot.h"
+#include "ui/tensor/value_grid.h"
+
+#include <QtTest>
+#include <QtWidgets>
+
+namespace wscope::ui::test {
+namespace {
+
+/// Opens a tensor that holds 0, 1, 2 and so on, with a NaN at one place if asked.
+void openRamp(Driver& driver, const Shape& shape, std::optional<std::size_t> nanAt = {})
+{
+    std::vector<float> values(elementCount(shape));
+    std::iota(values.begin(), values.end(), 0.0F);
+    if (nanAt) {
+        values[*nanAt] = NAN;
+    }
+    writeSafetensors(driver.scratch("ramp.safetensors"), {{"w", shape, values}});
+    driver.open(driver.scratch("ramp.safetensors"));
+    driver.select("w");
+}
+
+std::uint64_t totalOf(const Histogram& histogram)
+{
+    return std::accumulate(histogram.counts.begin(), histogram.counts.end(), std::uint64_t{0});
+}
+
+class TensorViewsTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void theHistogramIsCountedAgainOnZoomAndResets()
+    {
+        Driver driver;
+        openRamp(driver, {100, 100});
+        auto& plot = driver.get<HistogramPlot>();
+        const Histogram whole = plot.histograms().front();
+        QCOMPARE(totalOf(whole), 10'000U);
+        QTest::keyClick(&plot, Qt::Key_Plus);
+        QTRY_VERIFY(totalOf(plot.histograms().front()) < 7000);
+        const Histogram zoomed = plot.histograms().front();
+        QVERIFY(zoomed.edges[1] - zoomed.edges[0] < whole.edges[1] - whole.edges[0]);
+        QTest::keyClick(&plot, Qt::Key_0);
+        QTRY_COMPARE(totalOf(plot.histograms().front()), 10'000U);
+    }
+
+    void aPlotSavesAsPngPdfAndCsv()
+    {
+        Driver driver;
+        openRamp(driver, {10});
+        for (const auto& [name, start] : {std::pair("a.png", "\x89PNG"), std::pair("a.pdf", "%PDF"),
+                                          std::pair("a.csv", "series,from,to,count\nw,")}) {
+            driver.answerNext(driver.scratch(name).c_str());
+            driver.trigger("Save Plot");
+            QVERIFY2(contentOf(driver.scratch(name)).startsWith(start), name);
+        }
+    }
+
+    void selectedTensorsAreOverlaid()
+    {
+        Driver driver;
+        writeSafetensors(driver.scratch("a.safetensors"), {{"one", {2}, {1, 2}}, {"two", {3}, {3, 4, 5}}});
+        driver.open(driver.scratch("a.safetensors"));
+        driver.clickRow("Keys", "one");
+        driver.clickRow("Keys", "two", Qt::ControlModifier);
+        const std::vector<Histogram>& shown = driver.get<HistogramPlot>().histograms();
+        QCOMPARE(shown.size(), 2U);
+        QVERIFY(shown[0].edges == shown[1].edges);
+        QCOMPARE(totalOf(shown[1]), 3U);
+    }
+
+    void aLoneNaNShowsInTheHeatMapWhichZoomsToSingleValues()
+    {
+        Driver driver;
+        openRamp(driver, {1500, 1500}, 1500 * 700 + 901);
+        driver.clickTab("Heat map");
+        auto& plot = driver.get<HeatMapPlot>();
+        QVERIFY(plot.image().map.blockRows > 1);
+        QCOMPARE(plot.image().rareFaults.size(), 1U);
+        const QImage screen = plot.grab().toImage().convertToFormat(QImage::Format_RGB32);
+        const std::span pixels(reinterpret_cast<const QRgb*>(screen.bits()), screen.sizeInBytes() / sizeof(QRgb));
+        QVERIFY(std::ranges::count(pixels, nanColour) > 0);
+        for (int step = 0; step < 10; ++step) {
+            QTest::keyClick(&plot, Qt::Key_Plus);
+        }
+        QTRY_COMPARE(plot.image().map.blockRows * plot.image().map.blockColumns, 1U);
+        const Region region = plot.image().map.region;
+        QCOMPARE(plot.image().at(0, 0), static_cast<double>(region.rows.first * 1500 + region.columns.first));
+    }
+
+    void theValuesGoToAnIndexFindANaNAndCopy()
+    {
+        Driver driver;
+        openRamp(driver, {3, 200, 50}, 10'000 + 150 * 50 + 7);
+        driver.clickTab("Values");
+        const auto& current = driver.get<QLabel>("currentValue");
+        driver.type("Go to index", "[2, 100, -2]");
+        QTest::keyClick(&driver.get<QLineEdit>("Go to index"), Qt::Key_Return);
+        QTRY_VERIFY(current.text().startsWith("[2, 100, 48] = 25048"));
+        QTest::keyClick(&driver.get<ValueGrid>(), Qt::Key_Right, Qt::ShiftModifier);
+        QTest::keyClick(&driver.get<ValueGrid>(), Qt::Key_C, Qt::ControlModifier);
+        QTRY_COMPARE(QGuiApplication::clipboard()->text().remove(".0"), "25048\t25049");
+        driver.trigger("Next NaN");
+        QTRY_VERIFY(current.text().startsWith("[1, 150, 7] = NaN"));
+        driver.type("Go to index", "3, 0, 0");
+        QTest::keyClick(&driver.get<QLineEdit>("Go to index"), Qt::Key_Return);
+        QVERIFY(driver.banners().contains("3 × 200 × 50"));
+    }
+
+    void theGridReachesRowsBeyondThirtyTwoBits()
+    {
+        constexpr std::uint64_t rows = 5'000'000'000;
+        ValueGrid grid;
+        grid.resize(400, 300);
+        grid.show();
+        grid.setSize(rows, 1);
+        grid.verticalScrollBar()->setValue(grid.verticalScrollBar()->maximum());
+        QCOMPARE(grid.visibleRegion().rows.end(), rows);
+        grid.goTo({rows - 123, 0});
+        QTest::keyClick(&grid, Qt::Key_Up);
+        QCOMPARE(grid.current().row, rows - 124);
+    }
+
+    void aParameterShowsItsOptimizerStateAndItsShards()
+    {
+        Driver driver;
+        driver.open(sampleStep(200));
+        driver.select("model.model.layers.0.mlp.up_proj.weight");
+        driver.clickTab("Storage");
+        const QAbstractItemModel* pieces = driver.get<QTableView>("Pieces").model();
+        QCOMPARE(pieces->rowCount(), 2);
+        QCOMPARE(pieces->index(1, 1).data(), "__1_0.distcp");
+        QCOMPARE(pieces->index(1, 2).data(), "[28:56, :]");
+        driver.clickTab("Optimizer");
+        QCOMPARE(driver.figure("optimizerFigures", "Step"), "200");
+        QCOMPARE(driver.figure("optimizerFigures", "Learning rate"), "0.003");
+        QVERIFY(!driver.figure("optimizerFigures", "Update ÷ weight").isEmpty());
+        driver.press("exp_avg_sq");
+        QCOMPARE(driver.title(), "optimizer.state.model.layers.0.mlp.up_proj.weight.exp_avg_sq");
+    }
+};
+
+const Registered<TensorViewsTest> registered;
+
+} // namespace
+} // namespace wscope::ui::test
+
+#include "tensor_views_test.moc"

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ui/compare/comparison_session.h"
+
+class QLabel;
+class QStackedWidget;
+class QToolButton;
+
+namespace wscope::ui {
+
+class Banner;
+class ChangesView;
+class PairBrowser;
+class PairView;
+class ProgressLine;
+
+/// Two checkpoints: a sentence on what happened, their aligned tree, and a view of what is selected in it.
+class ComparisonPage : public Page {
+    Q_OBJECT
+
+public:
+    ComparisonPage(const Side& left, const Side& right);
+
+    QString title() const override;
+    QString status() const override;
+    std::vector<std::string> command() const override;
+    void land(const Landing& landing) override;
+    void focusFilter() override;
+    bool hasReport() const override { return m_session->state() != nullptr; }
+    void saveReport() override;
+
+    const ComparisonSession& session() const { return *m_session; }
+    void goToDifference(int step);
+    void swapSides();
+    void askForMatching();
+
+private:
+    QLayout* makeControls();
+    void showState();
+    void showStage();
+    void showSelection();
+    void filterByChips();
+
+    ComparisonSession* m_session;
+    QLabel* m_summary;
+    std::map<Status, QToolButton*> m_chips;
+    ProgressLine* m_progress;
+    Banner* m_notice;
+    PairBrowser* m_browser;
+    ChangesView* m_changes;
+    PairView* m_pair;
+    QStackedWidget* m_views;
+};
+
+} // namespace wscope::ui

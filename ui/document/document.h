@@ -1,0 +1,95 @@
+#pragma once
+
+#include "ui/document/snapshot.h"
+#include "ui/support/task.h"
+
+#include <QTimer>
+#include <QUndoStack>
+
+namespace wscope::ui {
+
+/// One open checkpoint: its current snapshot, the edits behind it, and what the background scan has learnt.
+/// Views read it and follow its signals.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    enum class ScanState {
+        Running,
+        Done,
+        Stopped,    // by the user, or by scanFailure()
+        NeedsLeave, // the checkpoint is remote, and a scan would download bytesToDownload()
+    };
+
+    explicit Document(SnapshotPtr opened, QObject* parent = nullptr);
+
+    const SnapshotPtr& snapshot() const { return m_snapshot; }
+    /// As it is on disk.
+    const SnapshotPtr& original() const { return m_original; }
+    const std::string& location() const { return m_original->checkpoint->location; }
+    const std::shared_ptr<StatsCache>& stats() const { return m_stats; }
+    /// Always those of the current snapshot.
+    const FindingsPtr& findings() const { return m_findings; }
+    bool isEdited() const { return !m_snapshot->recipe.empty(); }
+    QUndoStack& undoStack() { return m_undoStack; }
+
+    ScanState scanState() const { return m_scanState; }
+    std::shared_ptr<const Progress> scanProgress() const { return m_scan.progress(); }
+    const std::optional<Error>& scanFailure() const { return m_scanFailure; }
+    std::uint64_t bytesToDownload() const { return m_bytesToDownload; }
+    void startScan();
+    void stopScan();
+
+    /// Applies edits in the background, in the order asked, as one step of the history. Without `refused`, the
+    /// reason for a refusal goes to editRefused.
+    void apply(Recipe edits, std::function<void()> applied = {}, Task::Failed refused = {});
+
+    /// Null unless an edit is being made.
+    std::shared_ptr<const Progress> editProgress() const { return m_edit.isRunning() ? m_edit.progress() : nullptr; }
+    /// Drops the edits that have not been made yet.
+    void cancelEdits();
+    /// Starts afresh from a checkpoint that was opened again, forgetting the history.
+    void reset(SnapshotPtr opened);
+    /// For undo and redo.
+    SnapshotPtr exchangeSnapshot(SnapshotPtr other);
+
+signals:
+    void reopened();
+    void snapshotChanged();
+    void statsChanged();
+    void findingsChanged();
+    void scanStateChanged();
+    void editingChanged();
+    void editRefused(const wscope::Error& error);
+
+private:
+    struct WaitingEdit {
+        Recipe edits;
+        std::function<void()> applied;
+        Task::Failed refused;
+    };
+
+    void scanIfAllowed();
+    void setScanState(ScanState state);
+    void announceStats();
+    void applyNext();
+    WaitingEdit takeEdit();
+
+    SnapshotPtr m_original;
+    SnapshotPtr m_snapshot;
+    FindingsPtr m_findings;
+    std::shared_ptr<StatsCache> m_stats;
+    QUndoStack m_undoStack;
+    std::vector<WaitingEdit> m_waitingEdits;
+    Task m_edit;
+
+    Task m_scan;
+    ScanState m_scanState = ScanState::Stopped;
+    bool m_mayScan;
+    std::optional<Error> m_scanFailure;
+    std::uint64_t m_bytesToDownload = 0;
+    std::uint64_t m_announcedRevision = 0;
+    QTimer m_statsTimer;
+};
+
+} // namespace wscope::ui

@@ -1,0 +1,107 @@
+#include "ui/document/snapshot.h"
+
+#include "core/base/text.h"
+#include "core/formats/open.h"
+#include "core/io/location.h"
+#include "ui/support/task.h"
+
+#include <unordered_set>
+
+namespace wscope::ui {
+namespace {
+
+std::vector<std::uint32_t> naturalOrder(const Snapshot& snapshot)
+{
+    const Checkpoint& checkpoint = *snapshot.checkpoint;
+    std::vector<std::uint32_t> order;
+    for (std::uint32_t item = 0; item < checkpoint.tensors.size() + checkpoint.values.size(); ++item) {
+        if (snapshot.isTensor(item) || snapshot.value(item).origin == ValueOrigin::State) {
+            order.push_back(item);
+        }
+    }
+    std::ranges::stable_sort(order, naturalLess,
+                             [&](std::uint32_t item) { return std::string_view(snapshot.keyOf(item)); });
+    return order;
+}
+
+std::vector<bool> repeatedTensors(const Checkpoint& checkpoint)
+{
+    std::unordered_set<const TensorSource*> seen;
+    std::vector<bool> repeated;
+    repeated.reserve(checkpoint.tensors.size());
+    for (const Tensor& tensor : checkpoint.tensors) {
+        repeated.push_back(!seen.insert(tensor.stored.get()).second);
+    }
+    return repeated;
+}
+
+SnapshotPtr snapshotOf(Checkpoint content, Recipe recipe, std::vector<bool> edited, const Job& job)
+{
+    const CheckpointPtr checkpoint = shareLarge(std::move(content));
+    Snapshot snapshot{.checkpoint = checkpoint, .recipe = std::move(recipe), .index = TensorIndex(*checkpoint)};
+    snapshot.order = naturalOrder(snapshot);
+    job.throwIfStopped();
+    snapshot.edited = std::move(edited);
+    snapshot.repeated = repeatedTensors(*checkpoint);
+    snapshot.links = linkParameters(*checkpoint);
+    snapshot.linksWithSteps =
+        Lazy<ParameterLinks>([checkpoint](const Job&) { return linkParameters(*checkpoint, true); });
+    job.throwIfStopped();
+    snapshot.overview = overviewOf(*checkpoint, snapshot.links);
+    snapshot.structuralFindings = findingsOf(snapshot, auditStructure(*checkpoint), false);
+    return shareLarge(std::move(snapshot));
+}
+
+} // namespace
+
+SnapshotPtr snapshotOf(Checkpoint unedited, const Job& job)
+{
+    std::vector<bool> edited(unedited.tensors.size());
+    return snapshotOf(std::move(unedited), {}, std::move(edited), job);
+}
+
+SnapshotPtr openSnapshot(const std::string& location, const Job& job)
+{
+    return snapshotOf(openCheckpoint(location, {.partial = true}, job), job);
+}
+
+SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const Checkpoint& original, const Job& job)
+{
+    Checkpoint checkpoint = edits.size() == 1 ? applyEdit(*current.checkpoint, edits.front(), job)
+                                              : applyRecipe(*current.checkpoint, edits, job);
+    Recipe recipe = current.recipe;
+    recipe.insert(recipe.end(), edits.begin(), edits.end());
+    std::vector<bool> edited = editedTensors(original, checkpoint);
+    return snapshotOf(std::move(checkpoint), std::move(recipe), std::move(edited), job);
+}
+
+FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete)
+{
+    Findings findings{.audit = std::move(audit), .complete = complete};
+    findings.worst.assign(snapshot.checkpoint->tensors.size(), Severity::Note);
+    for (std::uint32_t position = 0; position < findings.audit.findings.size(); ++position) {
+        const Finding& finding = findings.audit.findings[position];
+        if (finding.severity == Severity::Note) {
+            continue;
+        }
+        for (const std::string& key : finding.keys) {
+            if (const auto tensor = snapshot.index.find(key)) {
+                findings.worst[*tensor] = std::max(findings.worst[*tensor], finding.severity);
+                findings.byTensor[static_cast<std::uint32_t>(*tensor)].push_back(position);
+            }
+        }
+    }
+    return shareLarge(std::move(findings));
+}
+
+std::string titleOf(std::string_view location)
+{
+    const std::string parent = parentOf(location);
+    const std::string repository = baseName(parentOf(parent));
+    if (baseName(parent) == "snapshots" && repository.starts_with("models--")) {
+        return repository.substr(repository.rfind("--") + 2);
+    }
+    return baseName(location);
+}
+
+} // namespace wscope::ui

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/analysis/audit/audit.h"
+#include "core/analysis/overview.h"
+#include "core/edit/recipe.h"
+#include "ui/support/lazy.h"
+
+namespace wscope::ui {
+
+/// An audit, with what the views need to mark their rows.
+struct Findings {
+    Audit audit;
+    /// False while it covers only what can be told without reading tensors.
+    bool complete = false;
+    /// By tensor. Notes leave no mark.
+    std::vector<Severity> worst;
+    /// The errors and warnings that name each tensor, as positions in audit.findings.
+    std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> byTensor;
+};
+
+using FindingsPtr = std::shared_ptr<const Findings>;
+
+/// One state of a document. It never changes: an edit makes another, and undo exchanges them.
+struct Snapshot {
+    CheckpointPtr checkpoint;
+    Recipe recipe; // from the checkpoint on disk to this one
+    TensorIndex index;
+    /// Tensors and saved values in natural order. An item is a tensor's position, or the number of tensors plus
+    /// a value's position.
+    std::vector<std::uint32_t> order;
+    std::vector<bool> edited;   // by tensor
+    std::vector<bool> repeated; // by tensor: it is tied to one that comes before it
+    ParameterLinks links;
+    Lazy<ParameterLinks> linksWithSteps;
+    Overview overview;
+    FindingsPtr structuralFindings;
+
+    bool isTensor(std::uint32_t item) const { return item < checkpoint->tensors.size(); }
+    const Tensor& tensor(std::size_t position) const { return checkpoint->tensors[position]; }
+    const PlainValue& value(std::uint32_t item) const { return checkpoint->values[item - checkpoint->tensors.size()]; }
+    const std::string& keyOf(std::uint32_t item) const { return isTensor(item) ? tensor(item).key : value(item).key; }
+};
+
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+// All of these belong in a job.
+SnapshotPtr snapshotOf(Checkpoint unedited, const Job& job);
+SnapshotPtr openSnapshot(const std::string& location, const Job& job);
+SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const Checkpoint& original, const Job& job);
+FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete);
+
+/// A short name for a tab: the file or folder, or the model that a hub-cache folder stands for.
+std::string titleOf(std::string_view location);
+
+} // namespace wscope::ui

@@ -1,0 +1,146 @@
+#include "ui/export/cast_loss_view.h"
+
+#include "core/io/location.h"
+#include "ui/models/list_table_model.h"
+#include "ui/support/text.h"
+#include "ui/tensor/histogram_view.h"
+#include "ui/views/table_view.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/figure_strip.h"
+
+namespace wscope::ui {
+namespace {
+
+Tone toneFor(std::uint64_t count, Tone ifAny)
+{
+    return count > 0 ? ifAny : Tone::Text;
+}
+
+bool sameCasts(const ExportPlan& a, const ExportPlan& b)
+{
+    return a.options.onOverflow == b.options.onOverflow &&
+           std::ranges::equal(a.tensors, b.tensors, [](const PlannedTensor& one, const PlannedTensor& other) {
+               return one.source.stored == other.source.stored && one.written->dtype() == other.written->dtype();
+           });
+}
+
+} // namespace
+
+CastLossView::CastLossView(QWidget* parent)
+    : QWidget(parent), m_losses(std::make_shared<Losses>()), m_loader(new Loader), m_total(new FigureStrip),
+      m_model(new ListTableModel({{"Tensor"},
+                                  {"Before", true},
+                                  {"After", true},
+                                  {"Overflow", true},
+                                  {"To zero", true},
+                                  {"Max error", true},
+                                  {"Rel. error", true}},
+                                 this)),
+      m_table(new TableView("Cast loss", m_model,
+                            {"", "88.8 MB", "88.8 MB", "Overflow", "888,888", "Max error", "Rel. error"})),
+      m_histogram(new HistogramView(HistogramView::Style::Bare))
+{
+    m_total->setObjectName("lossFigures");
+    m_histogram->setLogCounts(true);
+    m_table->setSelectionMode(QAbstractItemView::SingleSelection);
+    QVBoxLayout* layout = column(this);
+    layout->addWidget(m_loader);
+    layout->addLayout(row({m_total}, {16, 8, 16, 6}));
+    layout->addWidget(m_table, 1);
+    layout->addWidget(m_histogram, 1);
+    connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &CastLossView::showHistogram);
+}
+
+void CastLossView::setPlan(const PlanPtr& plan)
+{
+    if (plan && m_plan && sameCasts(*plan, *m_plan)) {
+        return;
+    }
+    m_plan = plan;
+    m_loader->clear();
+    showLosses({});
+    if (!plan || std::ranges::none_of(plan->tensors, &PlannedTensor::isCast)) {
+        return;
+    }
+    if (isRemote(plan->source->location)) {
+        m_loader->banner().say(Tone::Accent,
+                               "Measuring the loss downloads up to " + bytesText(plan->sourceBytes) + ".");
+        m_loader->banner().addButton("Measure", [this] { startMeasuring(); });
+    } else {
+        startMeasuring();
+    }
+}
+
+std::pair<std::uint64_t, std::size_t> CastLossView::overflows() const
+{
+    return {m_losses->total.overflows, m_losses->atRisk};
+}
+
+CastLossView::Losses CastLossView::measure(const PlanPtr& plan, const Job& job)
+{
+    Losses losses{.plan = plan};
+    std::mutex mutex;
+    measureCastLoss(*plan, job, [&](std::size_t position, const CastLoss& loss) {
+        const std::scoped_lock lock(mutex);
+        losses.byTensor.emplace_back(position, loss);
+    });
+    std::ranges::sort(losses.byTensor, std::greater(), [](const auto& one) {
+        return std::tuple(one.second.overflows, one.second.flushedToZero, one.second.rounding.largestFinite,
+                          ~one.first);
+    });
+    for (const CastLoss& loss : losses.byTensor | std::views::values) {
+        losses.total += loss;
+        losses.atRisk += loss.overflows > 0 ? 1 : 0;
+    }
+    return losses;
+}
+
+void CastLossView::startMeasuring()
+{
+    m_loader->load(
+        "Measuring the loss", [plan = m_plan](const Job& job) { return measure(plan, job); },
+        [this](Losses losses) { showLosses(std::move(losses)); }, Priority::Normal);
+}
+
+void CastLossView::showLosses(Losses losses)
+{
+    m_losses = shareLarge(std::move(losses));
+    const CastLoss& total = m_losses->total;
+    m_total->setFigures({});
+    if (m_losses->plan) {
+        m_total->setFigures(
+            {{"Tensors cast", integerText(m_losses->byTensor.size())},
+             {"Would overflow", integerText(total.overflows), toneFor(total.overflows, Tone::Error)},
+             {"Flushed to zero", integerText(total.flushedToZero), toneFor(total.flushedToZero, Tone::Warning)},
+             {"Largest error", numberText(total.rounding.largestFinite, 3)},
+             {"Relative error", numberText(total.rounding.relativeL2(), 3), Tone::Text,
+              "The L2 norm of the errors over that of the values"}});
+    }
+    m_model->setRows(m_losses->byTensor.size(), [shown = m_losses](std::size_t position) {
+        const auto& [index, loss] = shown->byTensor[position];
+        const PlannedTensor& tensor = shown->plan->tensors[index];
+        return std::vector<ListTableModel::Text>{
+            {oneLine(tensor.source.key)},
+            {bytesText(tensor.source.bytes()), Tone::Muted},
+            {bytesText(tensor.written->bytes()), Tone::Muted},
+            {integerText(loss.overflows), toneFor(loss.overflows, Tone::Error)},
+            {integerText(loss.flushedToZero), toneFor(loss.flushedToZero, Tone::Warning)},
+            {numberText(loss.rounding.largestFinite, 2)},
+            {numberText(loss.rounding.relativeL2(), 2)}};
+    });
+    m_histogram->setSeries({});
+    m_table->setCurrentIndex(m_model->index(0, 0));
+    emit measured();
+}
+
+void CastLossView::showHistogram(const QModelIndex& index)
+{
+    if (index.isValid()) {
+        const PlannedTensor& tensor = m_losses->plan->tensors[m_losses->byTensor[index.row()].first];
+        m_histogram->markRangeOf(tensor.written->dtype());
+        m_histogram->setSeries({{oneLine(tensor.source.key), tensor.source.values}});
+    }
+}
+
+} // namespace wscope::ui

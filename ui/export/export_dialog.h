@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ui/document/snapshot.h"
+#include "ui/export/cast_loss_view.h"
+
+#include <QDialog>
+#include <QTimer>
+
+class QLabel;
+
+namespace wscope::ui {
+
+class Banner;
+class ExportForm;
+class ViewTabs;
+
+/// Choices on the left; on the right, live, what they would write and what that would cost.
+class ExportDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    ExportDialog(SnapshotPtr snapshot, std::vector<std::string> selected, QWidget* parent);
+
+    /// Queues the export.
+    void accept() override;
+
+private:
+    QWidget* makePreview();
+    QLayout* makeButtons();
+    void plan();
+    void showPlan(const PlanPtr& plan);
+    void showVerdict();
+    void copyCommand(int slurmTasks) const;
+
+    SnapshotPtr m_snapshot;
+    PlanPtr m_plan;
+    QTimer m_typingPause;
+    ExportForm* m_form;
+    Loader* m_planner;
+    Banner* m_verdict;
+    FigureStrip* m_figures;
+    QLabel* m_notes;
+    ViewTabs* m_tabs;
+    CastLossView* m_loss;
+    ListTableModel* m_files;
+    ListTableModel* m_leftOut;
+    QPushButton* m_copy;
+    QPushButton* m_export;
+};
+
+} // namespace wscope::ui

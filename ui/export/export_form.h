@@ -1,0 +1,72 @@
+#pragma once
+
+#include "core/export/options.h"
+
+#include <QWidget>
+
+class QCheckBox;
+class QComboBox;
+class QFormLayout;
+class QLineEdit;
+class QVBoxLayout;
+
+namespace wscope::ui {
+
+class LocationBox;
+
+/// The choices of an export: what, in which dtype and format, and where.
+class ExportForm : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `selected` are the keys that were selected in the tree, if any.
+    ExportForm(const Checkpoint& checkpoint, std::vector<std::string> selected);
+
+    /// Throws ErrorKind::Invalid if a field cannot be read.
+    ExportOptions options() const;
+    void keepTensorsAtRisk();
+    /// Shows the switches that only make sense when something is already at the output.
+    void offer(bool replacing, bool resuming);
+
+signals:
+    void changed();
+
+private:
+    struct Exception {
+        QLineEdit* glob;
+        QComboBox* dtype;
+    };
+
+    void addWhat();
+    void addDType();
+    void addWhere();
+    void addException();
+    void followTypedExtension();
+    void followChoices();
+    void showRelevantRows();
+    Target target() const;
+
+    std::string m_source;
+    std::vector<std::string> m_selected;
+    bool m_outputTyped = false;
+    QFormLayout* m_form;
+    QComboBox* m_what;
+    QLineEdit* m_keys;
+    QLineEdit* m_drop;
+    QLineEdit* m_root;
+    QLineEdit* m_renames;
+    QComboBox* m_dtype;
+    LocationBox* m_reference;
+    QVBoxLayout* m_exceptionRows;
+    std::vector<Exception> m_exceptions;
+    QComboBox* m_overflow;
+    QComboBox* m_format;
+    QComboBox* m_splitting;
+    LocationBox* m_sideFiles;
+    LocationBox* m_output;
+    QCheckBox* m_verify;
+    QCheckBox* m_replace;
+    QCheckBox* m_resume;
+};
+
+} // namespace wscope::ui

@@ -1,0 +1,49 @@
+#include "ui/export/export_job.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/export/run.h"
+#include "core/io/location.h"
+#include "ui/document/snapshot.h"
+#include "ui/support/sample_run.h"
+#include "ui/support/text.h"
+
+#include <QDir>
+#include <QElapsedTimer>
+#include <QRegularExpression>
+#include <QStandardPaths>
+
+namespace wscope::ui {
+
+JobRequest exportJob(const QString& verb, const CheckpointPtr& checkpoint, const ExportOptions& options)
+{
+    const auto work = [checkpoint, options](const Job& job) {
+        QElapsedTimer clock;
+        clock.start();
+        const ExportPlan plan = planExport(checkpoint, options, job);
+        runExport(plan, job);
+        const QString leftOut =
+            plan.layout.leftOut.empty() ? "" : " Left out: " + countText(plan.layout.leftOut.size(), "key") + ".";
+        return QString("Wrote %1 in %2%3.")
+                   .arg(bytesText(plan.outputBytes), toQt(formatDuration(static_cast<double>(clock.elapsed()) / 1000)),
+                        options.verify ? ", and verified it" : "") +
+               leftOut;
+    };
+    return {.title = verb + " " + oneLine(baseName(options.output)),
+            .work = work,
+            .source = checkpoint->location,
+            .output = options.output};
+}
+
+std::string suggestedOutput(const std::string& source, std::string_view suffix, Target target)
+{
+    const std::string cache = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation).toStdString();
+    const bool elsewhere = isRemote(source) || source.starts_with(cache) ||
+                           source.starts_with(parentOf(sampleStepWithFaults())) || contains(source, "/snapshots/");
+    const QString stem =
+        toQt(titleOf(source)).remove(QRegularExpression(R"(\.(safetensors|pth?|bin|ckpt|gguf|np[yz])$)"));
+    return joinLocation(elsewhere ? QDir::homePath().toStdString() : parentOf(source),
+                        stem.toStdString() + "-" + std::string(suffix) + std::string(infoOf(target).extension));
+}
+
+} // namespace wscope::ui

@@ -1,0 +1,118 @@
+#include "ui/group/tensor_table.h"
+
+#include "ui/document/document.h"
+#include "ui/models/tensor_table_model.h"
+#include "ui/support/saving.h"
+#include "ui/support/text.h"
+#include "ui/views/table_view.h"
+#include "ui/widgets/basics.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+namespace {
+
+constexpr std::size_t mostOverlaid = 6;
+
+/// Lists and sorts a scope when called, which belongs in a job.
+auto rowMaker(const Scope& scope, const Document& document, const QHeaderView& header)
+{
+    return
+        [scope, stats = document.stats(), column = header.sortIndicatorSection(), order = header.sortIndicatorOrder()] {
+            TensorRows rows{scope.snapshot, stats, scope.tensors()};
+            rows.sort(column, order);
+            return rows;
+        };
+}
+
+} // namespace
+
+TensorTable::TensorTable(Document& document)
+    : m_document(document), m_model(new TensorTableModel(this)),
+      m_table(new TableView("Tensors", m_model,
+                            {"", "Dtype", "49152×576", "88.8 MB", "Histogram    ", "−0.00888", "0.00888", "−8.88e−05",
+                             "0.000888", "<0.01%", "NaN ", "Inf  ", "8.88e+03"}))
+{
+    body().addWidget(m_table);
+    QHeaderView* header = m_table->horizontalHeader();
+    header->setSortIndicator(-1, Qt::AscendingOrder);
+    header->setSortIndicatorShown(true);
+    m_table->setStretchMinimum(fontMetrics().averageCharWidth() * 36);
+    m_table->setCopier([this] { copyRows(); });
+
+    connect(header, &QHeaderView::sortIndicatorChanged, this, &TensorTable::refresh);
+    connect(m_table, &TableView::rowActivated, this,
+            [this](int row) { emit keysPicked({m_model->tensorAt(row).key}); });
+    connect(m_table, &TableView::menuOpening, this, &TensorTable::extendMenu);
+    connect(&document, &Document::statsChanged, m_table->viewport(), qOverload<>(&QWidget::update));
+    connect(&document, &Document::findingsChanged, this, [this, header] {
+        markFindings();
+        if (m_scope.tree && TensorTableModel::needsStats(header->sortIndicatorSection())) {
+            freshen();
+        }
+    });
+}
+
+void TensorTable::setScope(Scope scope)
+{
+    m_scope = std::move(scope);
+    invalidate();
+}
+
+void TensorTable::saveAsCsv()
+{
+    saveAs(this, toQt(titleOf(m_document.location())) + "-tensors.csv", "CSV (*.csv)",
+           [rows = rowMaker(m_scope, m_document, *m_table->horizontalHeader())](const Job& job) {
+               return rows().asText(',', job);
+           });
+}
+
+void TensorTable::refresh()
+{
+    load(
+        "Sorting",
+        [rows = rowMaker(m_scope, m_document, *m_table->horizontalHeader())](const Job&) { return shareLarge(rows()); },
+        [this](std::shared_ptr<const TensorRows> rows) {
+            const std::string group = m_scope.group().value_or("");
+            m_model->setRows(std::move(rows), group.empty() ? 0 : group.size() + 1);
+            markFindings();
+        });
+}
+
+void TensorTable::clearContent()
+{
+    m_model->setRows(std::make_shared<TensorRows>(), 0);
+}
+
+void TensorTable::copyRows()
+{
+    TensorRows chosen{m_model->rows().snapshot, m_model->rows().stats, {}};
+    for (const int row : m_table->selectedRowNumbers()) {
+        chosen.tensors.push_back(m_model->rows().tensors[row]);
+    }
+    m_copying = Task(
+        Priority::Interactive, [chosen](const Job& job) { return toQt(chosen.asText('\t', job)); },
+        [](const QString& text) { copyText(text); }, [](const Error&) {});
+}
+
+void TensorTable::markFindings()
+{
+    m_model->setFindings(m_model->rows().snapshot == m_document.snapshot() ? m_document.findings() : nullptr);
+    m_table->viewport()->update();
+}
+
+void TensorTable::extendMenu(QMenu& menu, int row)
+{
+    const std::string key = m_model->tensorAt(row).key;
+    menu.addAction("Copy key", [key] { copyText(toQt(key)); });
+    menu.addAction("Save the table as CSV…", this, &TensorTable::saveAsCsv);
+    menu.addSeparator();
+    menu.addAction("Go to tensor", this, [this, key] { emit keysPicked({key}); });
+    if (const std::vector<int> rows = m_table->selectedRowNumbers(); rows.size() > 1 && rows.size() <= mostOverlaid) {
+        std::vector<std::string> keys;
+        std::ranges::transform(rows, std::back_inserter(keys), [this](int one) { return m_model->tensorAt(one).key; });
+        menu.addAction("Overlay histograms", this, [this, keys] { emit keysPicked(keys); });
+    }
+}
+
+} // namespace wscope::ui

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ui/models/key_tree.h"
+
+#include <QAbstractItemModel>
+
+namespace wscope::ui {
+
+/// Roles that CellDelegate paints.
+enum CellRole {
+    BarRole = Qt::UserRole, // a share from 0 to 1, drawn under the text
+    SketchRole,             // a Sketch, drawn as a small histogram
+    ToneRole,               // the Tone of the text, as an int
+};
+
+/// The rows of a KeyTree, with the key in the first column. The root is shown as a first row beside its children,
+/// so that it can be selected without costing a level of indentation.
+class KeyTreeModel : public QAbstractItemModel {
+    Q_OBJECT
+
+public:
+    KeyTreeModel(QStringList headers, QString rootName, QObject* parent);
+
+    const KeyTreePtr& tree() const { return m_tree; }
+    static KeyTree::NodeId nodeOf(const QModelIndex& index) { return static_cast<KeyTree::NodeId>(index.internalId()); }
+    QModelIndex indexOf(KeyTree::NodeId node) const;
+
+    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+    QModelIndex parent(const QModelIndex& child) const override;
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+    /// Resets the model only if the tree is another one. `swapFigures` runs at the moment of the change.
+    void setTree(KeyTreePtr tree, const std::function<void()>& swapFigures = {});
+
+protected:
+    /// Everything but the name and the tooltip of the first column.
+    virtual QVariant cell(KeyTree::NodeId node, int column, int role) const;
+    virtual bool isNumeric(int /*column*/) const { return false; }
+
+private:
+    QString nameOf(KeyTree::NodeId node) const;
+
+    QStringList m_headers;
+    QString m_rootName;
+    KeyTreePtr m_tree;
+};
+
+QVariant alignmentFor(bool numeric);
+
+} // namespace wscope::ui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/edit/recipe.h"
+#include "core/export/options.h"
+
+#include <QWidget>
+
+namespace wscope::ui {
+
+class Banner;
+class Document;
+class Loader;
+class SourceWatcher;
+
+/// Keeps a document and the disk in step: saving, reloading a source that has changed, and edits that a crash left.
+/// As a widget it is the banners that these need.
+class DocumentFiles : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit DocumentFiles(Document& document);
+
+    /// Over the source, after asking. Where its format cannot be written, this is saveAs.
+    void save();
+    void saveAs();
+    void saveRecipe();
+    void applyRecipe();
+    /// Opens the source again, and makes the unsaved edits anew on it.
+    void reload();
+    /// Asks if there are unsaved edits.
+    bool mayClose();
+
+private:
+    void write(ExportOptions options);
+    void reopen(const std::string& location, const Recipe& edits);
+    void offerRecovery();
+
+    Document& m_document;
+    SourceWatcher* m_watcher;
+    Banner* m_notice;
+    Loader* m_loader;
+    std::string m_keptFor; // the location under which unsaved edits are kept
+};
+
+} // namespace wscope::ui

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/base/error.h"
+#include "core/model/checkpoint.h"
+
+#include <QWidget>
+
+namespace wscope::ui {
+
+class Document;
+
+/// Where to start on a page: a key, and the name of a tab. Either may be empty.
+struct Landing {
+    std::string key;
+    QString view;
+};
+
+/// One side of a comparison.
+struct Side {
+    std::string location;
+    CheckpointPtr checkpoint; // null if it is yet to be opened
+    std::string root;         // compare only what is under this key
+    QString name;             // empty for one made from the location
+};
+
+/// What one tab of the window holds. The window's menus act on the current page through this.
+class Page : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Page(QWidget* parent = nullptr);
+
+    virtual QString title() const = 0;
+    /// Of the one checkpoint or run that it shows; otherwise empty.
+    virtual std::string location() const { return {}; }
+    virtual QString status() const { return {}; }
+    virtual Document* document() const { return nullptr; }
+    /// The `wscope` command that gives what is on show, without the program's name. Empty if there is none.
+    virtual std::vector<std::string> command() const { return {}; }
+
+    virtual void land(const Landing& /*landing*/) {}
+    virtual void focusFilter() {}
+    virtual bool hasReport() const { return false; }
+    virtual void saveReport() {}
+    /// May ask the user.
+    virtual bool mayClose() { return true; }
+
+    void copyCommand() const;
+
+signals:
+    /// The title, the status, or what the menus can do.
+    void changed();
+    void openRequested(const std::string& location, const wscope::ui::Landing& landing);
+    void compareRequested(const wscope::ui::Side& left, const wscope::ui::Side& right);
+};
+
+} // namespace wscope::ui

@@ -1,0 +1,259 @@
+#include "ui/plots/grid_map.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "ui/plots/colour_bar.h"
+#include "ui/support/text.h"
+#include "ui/support/theme.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+namespace {
+
+constexpr int gap = 6;
+constexpr int longestLabel = 170;
+constexpr double slant = 40; // degrees
+constexpr QSize smallestCell(5, 3);
+constexpr QSizeF largestCell(110, 44);
+
+QFont labelFont(const QFont& font)
+{
+    return scaledFont(font, 0.92);
+}
+
+int widestOf(const QStringList& labels, const QFontMetrics& metrics)
+{
+    const auto longest = std::ranges::max_element(labels, {}, &QString::size);
+    return longest == labels.end() ? 0 : std::min(longestLabel, metrics.horizontalAdvance(*longest) * 11 / 10);
+}
+
+} // namespace
+
+void Grid::fitColours()
+{
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (const Cell& cell : cells) {
+        if (cell.value && std::isfinite(*cell.value) && *cell.value != 0) {
+            low = std::min(low, *cell.value);
+            high = std::max(high, *cell.value);
+        }
+    }
+    constexpr double farApart = 20;
+    if (low >= high) {
+        colours = {.low = std::min(0.0, low), .high = high > 0 ? high : 1};
+    } else {
+        colours = {.low = low, .high = high, .logarithmic = low > 0 && high > farApart * low};
+    }
+}
+
+GridMap::GridMap(QWidget* parent) : FigureWidget(parent)
+{
+    setAccessibleName("Layer map");
+}
+
+void GridMap::setGrid(Grid grid, const QString& emptyText)
+{
+    m_grid = std::move(grid);
+    m_emptyText = emptyText;
+    const QFontMetrics metrics(labelFont(font()));
+    m_rowLabelWidth = widestOf(m_grid.rows, metrics);
+    m_columnLabelWidth = widestOf(m_grid.columns, metrics);
+    m_hasNaN = std::ranges::any_of(m_grid.cells, [](const auto& cell) { return std::isnan(cell.value.value_or(0)); });
+    m_hasInfinity =
+        std::ranges::any_of(m_grid.cells, [](const auto& cell) { return std::isinf(cell.value.value_or(0)); });
+    if (m_current.x() >= m_grid.columns.size() || m_current.y() >= m_grid.rows.size()) {
+        m_current = {};
+    }
+    arrange();
+    updateGeometry();
+    update();
+}
+
+QRectF GridMap::rectOf(int row, int column) const
+{
+    const auto cornerOf = [this](int down, int across) {
+        return QPointF(std::round(m_area.left() + m_area.width() * across / m_grid.columns.size()),
+                       std::round(m_area.top() + m_area.height() * down / m_grid.rows.size()));
+    };
+    return {cornerOf(row, column), cornerOf(row + 1, column + 1)};
+}
+
+std::string GridMap::csv() const
+{
+    std::string text = csvText(m_grid.rowTitle.toStdString());
+    for (const QString& column : m_grid.columns) {
+        text += "," + csvText(column.toStdString());
+    }
+    for (int row = 0; row < m_grid.rows.size(); ++row) {
+        text += "\n" + csvText(m_grid.rows[row].toStdString());
+        for (int column = 0; column < m_grid.columns.size(); ++column) {
+            const std::optional<double>& value = m_grid.at(row, column).value;
+            text += "," + (value ? formatExact(*value) : "");
+        }
+    }
+    return text + "\n";
+}
+
+QString GridMap::readOutAt(const QPoint& point) const
+{
+    const auto place = cellAt(point);
+    if (!place) {
+        return {};
+    }
+    const Grid::Cell& cell = m_grid.at(place->y(), place->x());
+    if (!cell.value) {
+        return cell.key.empty() ? QString() : oneLine(cell.key) + "\nNot measured";
+    }
+    return oneLine(cell.key) + "\n" +
+           (std::isnan(*cell.value) ? "Holds NaN" : m_grid.quantity + ": " + numberText(*cell.value));
+}
+
+QSize GridMap::minimumSizeHint() const
+{
+    return QSize(static_cast<int>(m_grid.columns.size()) * smallestCell.width(),
+                 static_cast<int>(m_grid.rows.size()) * smallestCell.height())
+        .grownBy(margins());
+}
+
+void GridMap::paintEvent(QPaintEvent* event)
+{
+    QPainter painter(this);
+    painter.fillRect(rect(), theme().base);
+    painter.setPen(theme().colour(Tone::Muted));
+    if (m_grid.cells.empty()) {
+        painter.drawText(rect().adjusted(20, 0, -20, 0), Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
+        return;
+    }
+    painter.setFont(labelFont(font()));
+    paintLabels(painter);
+    for (int row = 0; row < m_grid.rows.size(); ++row) {
+        for (int column = 0; column < m_grid.columns.size(); ++column) {
+            if (const QRectF area = rectOf(row, column); area.intersects(event->rect())) {
+                paintCell(painter, area, m_grid.at(row, column));
+            }
+        }
+    }
+    const int barLeft = static_cast<int>(m_area.right()) + 2 * gap;
+    const int barHeight = std::clamp(static_cast<int>(m_area.height()), 70, 260);
+    paintColourBar(painter, QRect(barLeft, static_cast<int>(m_area.top()), width() - barLeft, barHeight),
+                   m_grid.colours, m_hasNaN, m_hasInfinity);
+    if (hasFocus()) {
+        painter.setPen(QPen(theme().colour(Tone::Text), 2));
+        painter.drawRect(rectOf(m_current.y(), m_current.x()));
+    }
+}
+
+void GridMap::resizeEvent(QResizeEvent*)
+{
+    arrange();
+}
+
+void GridMap::mouseReleaseEvent(QMouseEvent* event)
+{
+    if (const auto place = cellAt(event->pos()); place && event->button() == Qt::LeftButton) {
+        m_current = *place;
+        pick();
+    }
+}
+
+void GridMap::keyPressEvent(QKeyEvent* event)
+{
+    static const QMap<int, QPoint> steps = {
+        {Qt::Key_Left, {-1, 0}}, {Qt::Key_Right, {1, 0}}, {Qt::Key_Up, {0, -1}}, {Qt::Key_Down, {0, 1}}};
+    const QRect all(0, 0, static_cast<int>(m_grid.columns.size()), static_cast<int>(m_grid.rows.size()));
+    if (steps.contains(event->key()) && all.contains(m_current + steps[event->key()])) {
+        m_current += steps[event->key()];
+        showReadOut(rectOf(m_current.y(), m_current.x()).center().toPoint());
+        update();
+    } else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Space) && all.contains(m_current)) {
+        pick();
+    } else {
+        FigureWidget::keyPressEvent(event);
+    }
+}
+
+QMargins GridMap::margins() const
+{
+    const int line = fontMetrics().height();
+    const auto top = static_cast<int>(m_columnLabelWidth * std::sin(qDegreesToRadians(slant))) + line;
+    return {line + 2 * gap + m_rowLabelWidth, top, 2 * gap + colourBarWidth(fontMetrics()), gap};
+}
+
+void GridMap::arrange()
+{
+    m_area = rect().marginsRemoved(margins());
+    m_area.setSize(m_area.size().boundedTo(
+        {largestCell.width() * m_grid.columns.size(), largestCell.height() * m_grid.rows.size()}));
+}
+
+std::optional<QPoint> GridMap::cellAt(const QPoint& point) const
+{
+    const QPointF inside = point - m_area.topLeft();
+    if (m_grid.cells.empty() || !QRectF({}, m_area.size() - QSizeF(1, 1)).contains(inside)) {
+        return std::nullopt;
+    }
+    return QPoint(static_cast<int>(inside.x() / m_area.width() * m_grid.columns.size()),
+                  static_cast<int>(inside.y() / m_area.height() * m_grid.rows.size()));
+}
+
+void GridMap::paintLabels(QPainter& painter) const
+{
+    const QFontMetrics metrics = painter.fontMetrics();
+    const double line = metrics.height();
+    const auto everyRow = static_cast<int>(std::ceil(line * m_grid.rows.size() / std::max(1.0, m_area.height())));
+    for (int row = 0; row < m_grid.rows.size(); row += everyRow) {
+        const QRectF place(0, rectOf(row, 0).center().y() - line / 2, m_area.left() - gap, line);
+        painter.drawText(place, Qt::AlignRight, metrics.elidedText(m_grid.rows[row], Qt::ElideMiddle, longestLabel));
+    }
+    const double columnWidth = std::max(1.0, m_area.width()) / m_grid.columns.size();
+    const bool level = m_columnLabelWidth < columnWidth;
+    const auto everyColumn = static_cast<int>(std::ceil(1.3 * line / columnWidth));
+    for (int column = 0; column < m_grid.columns.size(); column += everyColumn) {
+        const QPointF foot(rectOf(0, column).center().x(), m_area.top() - 4);
+        const double room = (width() - foot.x()) / std::cos(qDegreesToRadians(slant)) - line / 2;
+        const QString label =
+            metrics.elidedText(m_grid.columns[column], Qt::ElideMiddle, std::min(longestLabel, static_cast<int>(room)));
+        painter.save();
+        painter.translate(foot);
+        painter.rotate(level ? 0 : -slant);
+        painter.drawText(QPointF(level ? -metrics.horizontalAdvance(label) / 2.0 : 0, level ? -2 : 1), label);
+        painter.restore();
+    }
+    painter.save();
+    painter.translate(0, m_area.center().y());
+    painter.rotate(-90);
+    painter.drawText(QRectF(-height(), 0, 2 * height(), line), Qt::AlignCenter, m_grid.rowTitle);
+    painter.restore();
+}
+
+void GridMap::paintCell(QPainter& painter, const QRectF& area, const Grid::Cell& cell) const
+{
+    if (cell.key.empty()) {
+        return;
+    }
+    const QRectF face = area.adjusted(0, 0, area.width() > 8 ? -1 : 0, area.height() > 6 ? -1 : 0);
+    const bool plain = cell.value.value_or(0) == 0;
+    const QRgb colour = plain ? theme().window.rgb() : m_grid.colours.colourOf(*cell.value);
+    painter.fillRect(face, QColor(colour));
+    if (!cell.value || (!plain && std::isfinite(*cell.value))) {
+        return;
+    }
+    painter.setPen(plain ? theme().colour(Tone::Muted) : inkOn(colour));
+    if (face.height() >= painter.fontMetrics().ascent() && face.width() > 26) {
+        painter.drawText(face, Qt::AlignCenter | Qt::TextDontClip, numberText(*cell.value));
+    } else if (!plain) {
+        painter.drawLine(face.topLeft(), face.bottomRight());
+        painter.drawLine(face.bottomLeft(), face.topRight());
+    }
+}
+
+void GridMap::pick()
+{
+    if (!m_grid.at(m_current.y(), m_current.x()).key.empty()) {
+        emit cellPicked(m_current.y(), m_current.x());
+    }
+}
+
+} // namespace wscope::ui

@@ -1,0 +1,263 @@
+#include "ui/plots/heat_map_plot.h"
+
+#include "core/base/numbers.h"
+#include "ui/plots/colour_bar.h"
+#include "ui/support/text.h"
+#include "ui/support/theme.h"
+
+#include <fmt/format.h>
+#include <qcustomplot.h>
+
+namespace wscope::ui {
+namespace {
+
+constexpr int normsThickness = 34;
+constexpr int gap = 6;
+constexpr auto rangeChanged = qOverload<const QCPRange&>(&QCPAxis::rangeChanged);
+
+void keepInside(QCPAxis* axis, std::uint64_t length)
+{
+    QCPRange range = axis->range();
+    if (range.size() < 1) {
+        range = {range.center() - 0.5, range.center() + 0.5};
+    }
+    const QSignalBlocker once(axis);
+    axis->setRange(range.bounded(-0.5, static_cast<double>(length) - 0.5));
+}
+
+ElementRange elementsIn(const QCPRange& range)
+{
+    const auto first = static_cast<std::uint64_t>(std::max(0.0, range.lower + 0.5));
+    return {first, static_cast<std::uint64_t>(std::ceil(range.upper + 0.5)) - first};
+}
+
+/// The elements behind one row or column of pixels.
+ElementRange blockOf(const ElementRange& all, std::uint64_t blockLength, std::size_t pixel)
+{
+    const std::uint64_t first = all.first + pixel * blockLength;
+    return {first, std::min(blockLength, all.end() - first)};
+}
+
+QString spanText(const QString& noun, const ElementRange& range)
+{
+    return range.count == 1 ? QString("%1 %2").arg(noun).arg(range.first)
+                            : QString("%1s %2–%3").arg(noun).arg(range.first).arg(range.end() - 1);
+}
+
+} // namespace
+
+HeatMapPlot::HeatMapPlot(QWidget* parent) : Plot(Qt::Horizontal | Qt::Vertical, parent)
+{
+    setAccessibleName("Heat map");
+    canvas().yAxis->setRangeReversed(true);
+    canvas().axisRect()->setAutoMargins(QCP::msLeft | QCP::msBottom);
+    for (QCPAxis* axis : {canvas().xAxis, canvas().yAxis}) {
+        setIntegral(axis);
+        axis->grid()->setVisible(false);
+        connect(axis, rangeChanged, this,
+                [this, axis] { keepInside(axis, axis->orientation() == Qt::Vertical ? m_rows : m_columns); });
+    }
+    addPainter([this](QPainter& painter) {
+        if (m_image.image.isNull()) {
+            return;
+        }
+        painter.setFont(scaledFont(font(), 0.92));
+        const QRect area = canvas().axisRect()->rect();
+        const int left = area.right() + 2 * gap + (m_normsShown ? normsThickness : 0);
+        paintColourBar(painter, QRect(left, area.top(), width() - left, area.height()), m_image.colours, m_image.hasNaN,
+                       m_image.hasInfinity);
+        if (m_normsShown) {
+            paintNorms(painter);
+        }
+        paintMatrix(painter);
+    });
+    onViewMoved([this] { emit viewMoved(); });
+}
+
+void HeatMapPlot::setMatrix(std::uint64_t rows, std::uint64_t columns, const QString& rowTitle,
+                            const QString& columnTitle)
+{
+    m_rows = std::max<std::uint64_t>(rows, 1);
+    m_columns = std::max<std::uint64_t>(columns, 1);
+    canvas().yAxis->setLabel(rowTitle);
+    canvas().xAxis->setLabel(columnTitle);
+    const QSignalBlocker rowsNotByTheUser(canvas().yAxis);
+    const QSignalBlocker columnsNotByTheUser(canvas().xAxis);
+    resetView();
+}
+
+void HeatMapPlot::setImage(HeatMapImage image)
+{
+    m_image = std::move(image);
+    redraw();
+}
+
+void HeatMapPlot::setNormsShown(bool shown)
+{
+    m_normsShown = shown;
+    redraw();
+}
+
+void HeatMapPlot::lead(HeatMapPlot* other)
+{
+    for (const auto side : {QCPAxis::atLeft, QCPAxis::atBottom}) {
+        const QCPAxis* mine = canvas().axisRect()->axis(side);
+        connect(mine, rangeChanged, other, [mine, other, side] {
+            QCPAxis* theirs = other->canvas().axisRect()->axis(side);
+            const QSignalBlocker once(theirs);
+            theirs->setRange(mine->range());
+            other->canvas().replot(QCustomPlot::rpQueuedReplot);
+        });
+    }
+}
+
+Region HeatMapPlot::visibleRegion() const
+{
+    return {elementsIn(canvas().yAxis->range()), elementsIn(canvas().xAxis->range())};
+}
+
+QSize HeatMapPlot::resolution() const
+{
+    const QSize margins(colourBarWidth(fontMetrics()) + 110, 90);
+    return ((size() - margins) / 2).expandedTo({16, 16});
+}
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> HeatMapPlot::elementAt(const QPoint& point) const
+{
+    if (!canvas().axisRect()->rect().contains(point)) {
+        return std::nullopt;
+    }
+    const auto nearest = [](double coordinate, std::uint64_t length) {
+        return std::min(static_cast<std::uint64_t>(std::max(0.0, coordinate + 0.5)), length - 1);
+    };
+    return std::pair(nearest(canvas().yAxis->pixelToCoord(point.y()), m_rows),
+                     nearest(canvas().xAxis->pixelToCoord(point.x()), m_columns));
+}
+
+std::string HeatMapPlot::csv() const
+{
+    const HeatMap& map = m_image.map;
+    std::string text = "first row \\ first column";
+    for (std::size_t column = 0; column < map.columns; ++column) {
+        text += fmt::format(",{}", blockOf(map.region.columns, map.blockColumns, column).first);
+    }
+    for (std::size_t row = 0; row < map.rows; ++row) {
+        text += fmt::format("\n{}", blockOf(map.region.rows, map.blockRows, row).first);
+        for (std::size_t column = 0; column < map.columns; ++column) {
+            text += "," + formatExact(m_image.at(row, column));
+        }
+    }
+    return text + "\n";
+}
+
+QString HeatMapPlot::readOutAt(const QPoint& point) const
+{
+    const HeatMap& map = m_image.map;
+    const auto element = elementAt(point);
+    if (!element || element->first < map.region.rows.first || element->second < map.region.columns.first) {
+        return {};
+    }
+    const std::size_t row = (element->first - map.region.rows.first) / map.blockRows;
+    const std::size_t column = (element->second - map.region.columns.first) / map.blockColumns;
+    if (row >= map.rows || column >= map.columns) {
+        return {};
+    }
+    return QString("%1\n%2, norm %3\n%4, norm %5")
+        .arg(numberText(m_image.at(row, column), 6), spanText("row", blockOf(map.region.rows, map.blockRows, row)),
+             numberText(map.rowNorms[row]), spanText("column", blockOf(map.region.columns, map.blockColumns, column)),
+             numberText(map.columnNorms[column]));
+}
+
+void HeatMapPlot::resetView()
+{
+    canvas().xAxis->setRange(-0.5, static_cast<double>(m_columns) - 0.5);
+    canvas().yAxis->setRange(-0.5, static_cast<double>(m_rows) - 0.5);
+    redraw();
+}
+
+void HeatMapPlot::draw()
+{
+    const int norms = m_normsShown ? normsThickness : 0;
+    canvas().axisRect()->setMargins({0, norms + 2 * gap, norms + 2 * gap + colourBarWidth(fontMetrics()), 0});
+    canvas().xAxis->ticker()->setTickCount(width() < 420 ? 2 : 6);
+}
+
+void HeatMapPlot::resizeEvent(QResizeEvent*)
+{
+    draw();
+    emit viewMoved();
+}
+
+QRectF HeatMapPlot::rectOf(std::size_t pixelRow, std::size_t pixelColumn) const
+{
+    const HeatMap& map = m_image.map;
+    const auto cornerOf = [&](std::size_t row, std::size_t column) {
+        const std::uint64_t across = map.region.columns.first + column * map.blockColumns;
+        const std::uint64_t down = map.region.rows.first + row * map.blockRows;
+        return QPointF(canvas().xAxis->coordToPixel(static_cast<double>(across) - 0.5),
+                       canvas().yAxis->coordToPixel(static_cast<double>(down) - 0.5));
+    };
+    return {cornerOf(pixelRow, pixelColumn), cornerOf(pixelRow + 1, pixelColumn + 1)};
+}
+
+void HeatMapPlot::paintMatrix(QPainter& painter) const
+{
+    painter.setClipRect(canvas().axisRect()->rect());
+    const QRectF first = rectOf(0, 0);
+    painter.drawImage(QRectF(first.topLeft(), rectOf(m_image.map.rows - 1, m_image.map.columns - 1).bottomRight()),
+                      m_image.image);
+    if (first.width() > painter.fontMetrics().horizontalAdvance("−0.0888") && first.height() > fontMetrics().height()) {
+        paintNumbers(painter);
+        return;
+    }
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setBrush(Qt::NoBrush);
+    for (const QPoint& fault : m_image.rareFaults) {
+        const QRectF ring = rectOf(fault.y(), fault.x()).adjusted(-7, -7, 7, 7);
+        for (const QPen& pen : {QPen(Qt::white, 4), QPen(QColor(m_image.image.pixel(fault)), 2)}) {
+            painter.setPen(pen);
+            painter.drawRoundedRect(ring, 9, 9);
+        }
+    }
+}
+
+void HeatMapPlot::paintNumbers(QPainter& painter) const
+{
+    const QRectF area = canvas().axisRect()->rect();
+    for (int row = 0; row < m_image.image.height(); ++row) {
+        for (int column = 0; column < m_image.image.width(); ++column) {
+            if (const QRectF cell = rectOf(row, column); area.intersects(cell)) {
+                painter.setPen(inkOn(m_image.image.pixel(column, row)));
+                painter.drawText(cell, Qt::AlignCenter, numberText(m_image.at(row, column), cell.width() > 80 ? 4 : 2));
+            }
+        }
+    }
+}
+
+void HeatMapPlot::paintNorms(QPainter& painter) const
+{
+    const HeatMap& map = m_image.map;
+    const QRect area = canvas().axisRect()->rect();
+    const QColor colour = translucent(theme().colour(Tone::Muted), 0.6);
+    const auto lengthsOf = [](std::vector<double> norms) {
+        const double largest = std::ranges::max(norms);
+        std::ranges::transform(norms, norms.begin(), [&](double norm) {
+            return largest > 0 && std::isfinite(largest) ? normsThickness * norm / largest : 0;
+        });
+        return norms;
+    };
+    painter.setPen(theme().colour(Tone::Muted));
+    painter.drawText(QRect(area.right() + gap, 0, width(), area.top() - gap), Qt::AlignBottom, "L2 norms");
+    painter.setClipRect(area.left(), 0, area.width(), area.top());
+    for (std::size_t column = 0; const double length : lengthsOf(map.columnNorms)) {
+        const QRectF cell = rectOf(0, column++);
+        painter.fillRect(QRectF(cell.left(), area.top() - 3 - length, cell.width(), length), colour);
+    }
+    painter.setClipRect(area.right(), area.top(), width(), area.height());
+    for (std::size_t row = 0; const double length : lengthsOf(map.rowNorms)) {
+        const QRectF cell = rectOf(row++, 0);
+        painter.fillRect(QRectF(area.right() + 4, cell.top(), length, cell.height()), colour);
+    }
+}
+
+} // namespace wscope::ui

@@ -1,0 +1,51 @@
+#include "ui/support/saving.h"
+
+#include "ui/support/job_queue.h"
+#include "ui/support/text.h"
+
+#include <QFileDialog>
+#include <QSaveFile>
+#include <QSettings>
+
+namespace wscope::ui {
+
+QString askSavePath(QWidget* parent, const QString& suggestedName, const QString& filter)
+{
+    QSettings settings;
+    const QDir folder(settings.value("saveFolder", QDir::homePath()).toString());
+    const QString name = QString(suggestedName).replace('/', '_');
+    const QString path = QFileDialog::getSaveFileName(parent, "Save", folder.filePath(name), filter);
+    if (!path.isEmpty()) {
+        settings.setValue("saveFolder", QFileInfo(path).path());
+    }
+    return path;
+}
+
+void writeWholeFile(const QString& path, std::string_view content)
+{
+    QSaveFile file(path);
+    if (!file.open(QIODevice::WriteOnly) || file.write(content.data(), std::ssize(content)) < 0 || !file.commit()) {
+        throw Error(ErrorKind::Io, path.toStdString(), file.errorString().toLower().toStdString(),
+                    "check that the folder can be written to and has room");
+    }
+}
+
+void saveAs(QWidget* origin, const QString& suggestedName, const QString& filter, MakeContent make)
+{
+    if (const QString path = askSavePath(origin, suggestedName, filter); !path.isEmpty()) {
+        saveTo(origin, path, std::move(make));
+    }
+}
+
+void saveTo(QWidget* origin, const QString& path, MakeContent make)
+{
+    JobQueue::of(origin).add({.title = "Save " + QFileInfo(path).fileName(),
+                              .work =
+                                  [path, make = std::move(make)](const Job& job) {
+                                      writeWholeFile(path, make(job));
+                                      return "Saved as " + shortLocation(path.toStdString());
+                                  },
+                              .waitsItsTurn = false});
+}
+
+} // namespace wscope::ui

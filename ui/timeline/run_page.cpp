@@ -1,0 +1,189 @@
+#include "ui/timeline/run_page.h"
+
+#include "core/analysis/filter.h"
+#include "core/analysis/timeline/weights_group.h"
+#include "core/io/location.h"
+#include "ui/document/snapshot.h"
+#include "ui/support/text.h"
+#include "ui/timeline/step_list.h"
+#include "ui/views/filter_box.h"
+#include "ui/views/key_tree_view.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/view_tabs.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+
+/// Where the scan leaves the timeline so far, for the page to pick up.
+struct RunPage::Latest {
+    std::mutex mutex;
+    Reading reading;
+
+    Reading exchange(Reading other)
+    {
+        const std::scoped_lock lock(mutex);
+        return std::exchange(reading, std::move(other));
+    }
+};
+
+namespace {
+
+KeyTreePtr treeOf(const TimelinePtr& timeline, const std::string& terms, const Job& job)
+{
+    const TensorFilter filter(terms);
+    std::vector<KeyTree::Section> sections(1);
+    for (std::uint32_t position = 0; position < timeline->keys.size(); ++position) {
+        if (filter.isEmpty() || filter.matchesKey(timeline->keys[position])) {
+            sections.front().entries.push_back({timeline->keys[position], position});
+        }
+    }
+    return shareLarge(KeyTree(std::move(sections), timeline, false, job));
+}
+
+} // namespace
+
+RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
+    : m_location(std::move(location)), m_choices(std::move(choices)),
+
+      m_summary(new Banner), m_loader(new Loader), m_steps(new StepList(m_choices)),
+      m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this)), m_tree(new KeyTreeView(m_model, {})),
+      m_filter(new FilterBox(m_tree)), m_view(new TimelineView)
+{
+    m_summary->setObjectName("runSummary");
+    m_filter->setPlaceholderText("Filter: q_proj  *.bias");
+    m_tree->setSelectionMode(QAbstractItemView::SingleSelection);
+    m_tree->setHeaderHidden(true);
+    auto* keys = new QWidget;
+    QVBoxLayout* keysLayout = column(keys);
+    keysLayout->addLayout(row({m_filter}, {8, 8, 8, 4}));
+    keysLayout->addWidget(m_tree);
+    QVBoxLayout* layout = column(this);
+    layout->addWidget(m_summary);
+    layout->addWidget(m_loader);
+    layout->addWidget(
+        splitter("run", Qt::Horizontal, splitter("steps", Qt::Vertical, m_steps, keys, {200, 380}), m_view, {360, 920}),
+        1);
+    setFocusProxy(m_steps);
+
+    connect(m_steps, &StepList::openRequested, this, [this](const std::string& step) { emit openRequested(step, {}); });
+    connect(m_steps, &StepList::compareRequested, this, [this](const std::string& earlier, const std::string& later) {
+        emit compareRequested({.location = earlier}, {.location = later});
+    });
+    connect(m_view, &TimelineView::layerPicked, this, [this](const std::string& key, std::size_t step) {
+        emit openRequested(m_choices[step].location, {key, "tensors"});
+    });
+    connect(m_filter, &QLineEdit::textChanged, this, &RunPage::buildTree);
+    connect(m_tree, &KeyTreeView::nodesSelected, this, &RunPage::showSelection);
+    connect(m_tree, &KeyTreeView::menuOpening, this,
+            [this](QMenu& menu) { menu.addAction("Copy wscope command", this, &Page::copyCommand); });
+    if (isRemote(m_location)) {
+        m_loader->banner().say(Tone::Accent, "This run is remote, and its timeline downloads every checkpoint in full. "
+                                             "Open one to see its size.");
+        m_loader->banner().addButton("Download and scan", [this] { scan(); });
+    } else {
+        scan();
+    }
+}
+
+QString RunPage::title() const
+{
+    return oneLine(titleOf(m_location));
+}
+
+QString RunPage::status() const
+{
+    return "A run of " + countText(m_choices.size(), "checkpoint");
+}
+
+std::vector<std::string> RunPage::command() const
+{
+    std::vector<std::string> words{"timeline", m_location};
+    if (m_model->tree() && !m_key.empty()) {
+        words.push_back("--keys=" + m_key);
+    }
+    return words;
+}
+
+void RunPage::land(const Landing& landing)
+{
+    if (!landing.key.empty()) {
+        m_key = landing.key;
+        m_tree->selectKeys({landing.key});
+    }
+    m_view->tabs().choose(landing.view);
+}
+
+void RunPage::focusFilter()
+{
+    m_filter->setFocus();
+    m_filter->selectAll();
+}
+
+void RunPage::scan()
+{
+    const auto latest = std::make_shared<Latest>();
+    connect(&m_poll, &QTimer::timeout, this, [this, latest] { showReading(latest->exchange({})); });
+    m_poll.start(500);
+    m_loader->load(
+        "Scanning the run",
+        [choices = m_choices, latest](const Job& job) {
+            const auto readingOf = [](const Timeline& timeline) {
+                return Reading{shareLarge(timeline), timeline.summary(), weightsGroupOf(timeline)};
+            };
+            return readingOf(buildTimeline(choices, {}, ScanStore(), job,
+                                           [&](const Timeline& soFar) { latest->exchange(readingOf(soFar)); }));
+        },
+        [this](const Reading& reading) {
+            m_poll.stop();
+            showReading(reading);
+        },
+        Priority::Background);
+}
+
+void RunPage::showReading(const Reading& reading)
+{
+    if (!reading.timeline) {
+        return;
+    }
+    m_key = m_timeline || !m_key.empty() ? m_key : reading.weights;
+    m_timeline = reading.timeline;
+    m_steps->setTimeline(m_timeline);
+    const std::optional<std::size_t> bad = m_timeline->firstBadStep();
+    const bool complete = m_timeline->steps.size() == m_choices.size();
+    m_summary->say(bad ? Tone::Error : complete ? Tone::Good : Tone::Accent, oneLine(reading.summary));
+    if (bad) {
+        m_summary->addButton("Open " + withoutMnemonic(oneLine(m_choices[*bad].label)),
+                             [this, bad] { emit openRequested(m_choices[*bad].location, {}); });
+    }
+    buildTree();
+}
+
+void RunPage::buildTree()
+{
+    if (!m_timeline) {
+        return;
+    }
+    m_treeTask = Task(
+        Priority::Interactive,
+        [timeline = m_timeline, terms = m_filter->terms()](const Job& job) { return treeOf(timeline, terms, job); },
+        [this](KeyTreePtr tree) {
+            const std::string wanted = m_key;
+            m_tree->setNarrowed(!m_filter->terms().empty());
+            m_model->setTree(std::move(tree));
+            m_tree->selectKeys({wanted});
+        },
+        [this](const Error& error) {
+            QToolTip::showText(m_filter->mapToGlobal(QPoint()), plainToolTip(describe(error)));
+        });
+}
+
+void RunPage::showSelection()
+{
+    const KeyTree::Node& node = (*m_model->tree())[m_tree->selectedNodes().front()];
+    m_key = node.key;
+    m_view->setSubject(m_timeline, m_key, node.kind == KeyTree::Kind::Leaf);
+}
+
+} // namespace wscope::ui

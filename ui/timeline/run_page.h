@@ -1,0 +1,58 @@
+#pragma once
+
+#include "ui/pages/page.h"
+#include "ui/timeline/timeline_view.h"
+
+#include <QTimer>
+
+namespace wscope::ui {
+
+class Banner;
+class FilterBox;
+class KeyTreeModel;
+class KeyTreeView;
+class StepList;
+
+/// A folder of checkpoints: it offers each one, and shows how the tensors moved from step to step.
+class RunPage : public Page {
+    Q_OBJECT
+
+public:
+    RunPage(std::string location, std::vector<CheckpointChoice> choices);
+
+    QString title() const override;
+    std::string location() const override { return m_location; }
+    QString status() const override;
+    std::vector<std::string> command() const override;
+    void land(const Landing& landing) override;
+    void focusFilter() override;
+
+private:
+    struct Reading {
+        TimelinePtr timeline;
+        std::string summary;
+        std::string weights; // the group to select first
+    };
+    struct Latest;
+
+    void scan();
+    void showReading(const Reading& reading);
+    void buildTree();
+    void showSelection();
+
+    std::string m_location;
+    std::vector<CheckpointChoice> m_choices;
+    TimelinePtr m_timeline;
+    std::string m_key; // of what is selected, or is to be once there is a tree
+    Banner* m_summary;
+    Loader* m_loader;
+    StepList* m_steps;
+    KeyTreeModel* m_model;
+    KeyTreeView* m_tree;
+    FilterBox* m_filter;
+    TimelineView* m_view;
+    QTimer m_poll;
+    Task m_treeTask;
+};
+
+} // namespace wscope::ui

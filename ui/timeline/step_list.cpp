@@ -1,0 +1,72 @@
+#include "ui/timeline/step_list.h"
+
+#include "ui/models/list_table_model.h"
+#include "ui/support/text.h"
+#include "ui/views/table_view.h"
+#include "ui/widgets/basics.h"
+
+#include <QPushButton>
+
+namespace wscope::ui {
+namespace {
+
+ListTableModel::Text healthOf(const Timeline* timeline, std::size_t position)
+{
+    if (timeline == nullptr || position >= timeline->steps.size()) {
+        return {"not scanned", Tone::Muted};
+    }
+    const TimelineStep& step = timeline->steps[position];
+    if (!step.failure.empty()) {
+        return {"unreadable", Tone::Error};
+    }
+    return step.errors.empty() ? ListTableModel::Text{"no errors", Tone::Good}
+                               : ListTableModel::Text{countText(step.errors.size(), "error"), Tone::Error};
+}
+
+} // namespace
+
+StepList::StepList(std::vector<CheckpointChoice> choices)
+    : m_choices(std::move(choices)), m_model(new ListTableModel({{"Checkpoint"}, {"Step", true}, {"Audit"}}, this)),
+      m_table(new TableView("Checkpoints", m_model, {"", "8,888,888", "not scanned"})),
+      m_open(pushButton("Open", this, [this] { emit m_table->rowActivated(m_table->selectedRowNumbers().front()); })),
+      m_compare(pushButton({}, this, [this] { compareSelected(); }))
+{
+    makeSurface(this);
+    setFocusProxy(m_table);
+    QVBoxLayout* layout = column(this);
+    layout->addWidget(m_table, 1);
+    layout->addLayout(row({m_open, m_compare, nullptr}, {8, 6, 8, 8}));
+    m_model->setRows(m_choices.size(), [this](std::size_t position) {
+        const CheckpointChoice& choice = m_choices[position];
+        return std::vector<ListTableModel::Text>{{oneLine(choice.label)},
+                                                 {choice.step ? integerText(*choice.step) : QString(), Tone::Muted},
+                                                 healthOf(m_timeline.get(), position)};
+    });
+    connect(m_table, &TableView::rowActivated, this, [this](int row) { emit openRequested(m_choices[row].location); });
+    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this, &StepList::enableButtons);
+    m_table->selectRow(m_model->rowCount() - 1);
+    enableButtons();
+}
+
+void StepList::setTimeline(TimelinePtr timeline)
+{
+    m_timeline = std::move(timeline);
+    m_table->viewport()->update();
+}
+
+void StepList::compareSelected()
+{
+    const std::vector<int> rows = m_table->selectedRowNumbers();
+    emit compareRequested(m_choices[rows.size() == 2 ? rows.front() : rows.front() - 1].location,
+                          m_choices[rows.back()].location);
+}
+
+void StepList::enableButtons()
+{
+    const std::vector<int> rows = m_table->selectedRowNumbers();
+    m_open->setEnabled(rows.size() == 1);
+    m_compare->setEnabled(rows.size() == 2 || (rows.size() == 1 && rows.front() > 0));
+    m_compare->setText(rows.size() == 2 ? "Compare these two" : "Compare with the one before");
+}
+
+} // namespace wscope::ui

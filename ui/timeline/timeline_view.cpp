@@ -1,0 +1,147 @@
+#include "ui/timeline/timeline_view.h"
+
+#include "core/analysis/roles.h"
+#include "ui/plots/grid_map.h"
+#include "ui/plots/line_plot.h"
+#include "ui/plots/ridge_plot.h"
+#include "ui/support/text.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/view_tabs.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+namespace {
+
+enum Figure { Change, Norm, Std, LargestMagnitude };
+enum Tab { CurvesTab, HistogramsTab, LayersTab };
+const QStringList figureNames = {"Relative change", "L2 norm", "Std", "Largest magnitude"};
+
+std::optional<double> figureOf(const TimelinePoint& point, int figure)
+{
+    if (figure == Change) {
+        return point.change ? std::optional(point.change->relativeL2()) : std::nullopt;
+    }
+    if (!point.stats) {
+        return std::nullopt;
+    }
+    return figure == Norm ? point.stats->l2 : figure == Std ? point.stats->std : point.stats->largestMagnitude();
+}
+
+bool isFaulty(const TimelinePoint& point)
+{
+    return point.stats && point.stats->finite() < point.stats->count;
+}
+
+Grid layersBySteps(const Timeline& timeline, const std::string& group, int figure, const Job& job)
+{
+    std::vector<std::string_view> keys;
+    std::ranges::copy_if(timeline.keys, std::back_inserter(keys),
+                         [&](std::string_view key) { return isUnder(key, group); });
+    const std::vector<LayerStack> stacks = layerStacksOf(keys);
+    Grid grid{.quantity = figureNames[figure], .rowTitle = "layer"};
+    if (stacks.empty()) {
+        return grid;
+    }
+    for (const TimelineStep& step : timeline.steps) {
+        grid.columns << oneLine(step.checkpoint.label);
+    }
+    for (const std::uint64_t layer : stacks.front().layers) {
+        job.throwIfStopped();
+        const std::string key = joinKey(stacks.front().prefix, std::to_string(layer));
+        grid.rows << QString::number(layer);
+        for (const TimelinePoint& point : timeline.seriesOf(key)) {
+            const double fault = isFaulty(point) && point.stats->nan > 0 ? NAN : INFINITY;
+            grid.cells.push_back({isFaulty(point) ? fault : figureOf(point, figure), key});
+        }
+    }
+    grid.fitColours();
+    return grid;
+}
+
+} // namespace
+
+TimelineView::TimelineView(QWidget* parent)
+    : LazyView(parent), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
+      m_tabs(new ViewTabs), m_ridges(new RidgePlot), m_figure(comboBox("Figure", figureNames)), m_layers(new GridMap)
+{
+    auto* curves = new QWidget;
+    auto* quarters = new QGridLayout(curves);
+    for (int figure = 0; figure < figureNames.size(); ++figure) {
+        quarters->addWidget(m_curves.emplace_back(new LinePlot(figureNames[figure])), figure / 2, figure % 2);
+    }
+    auto* layers = new QWidget;
+    QVBoxLayout* stacked = column(layers, {16, 8, 8, 4}, 4);
+    stacked->addLayout(row({m_figure, plainLabel("A click opens that layer at that step.", Tone::Muted), nullptr}));
+    stacked->addWidget(m_layers, 1);
+    m_layers->setFileStem("layers-by-steps");
+    m_tabs->insertTab(CurvesTab, curves, "Curves");
+    m_tabs->insertTab(HistogramsTab, m_ridges, "Histograms");
+    m_tabs->insertTab(LayersTab, layers, "Layers by steps");
+    m_tabs->setAvailable(m_ridges, false);
+    body().addLayout(titleBlock(m_title, m_subtitle));
+    body().addWidget(m_tabs, 1);
+
+    connect(m_figure, &QComboBox::currentIndexChanged, this, &TimelineView::invalidate);
+    connect(m_layers, &GridMap::cellPicked, this,
+            [this](int row, int column) { emit layerPicked(m_layers->grid().at(row, column).key, column); });
+}
+
+void TimelineView::setSubject(TimelinePtr timeline, std::string key, bool isTensor)
+{
+    m_timeline = std::move(timeline);
+    m_key = std::move(key);
+    m_title->setText(m_key.empty() ? "Whole checkpoint" : oneLine(m_key));
+    m_subtitle->setText("Over " + countText(m_timeline->steps.size(), "checkpoint") +
+                        ". The change is the L2 distance from the one before, over that one's norm.");
+    m_tabs->setAvailable(m_ridges, isTensor);
+    m_tabs->setAvailable(m_tabs->widget(LayersTab), !isTensor);
+    invalidate();
+}
+
+void TimelineView::refresh()
+{
+    if (!m_timeline) {
+        return;
+    }
+    load(
+        "Summing up",
+        [timeline = m_timeline, key = m_key, figure = m_figure->currentIndex()](const Job& job) {
+            return std::pair(timeline->seriesOf(key), layersBySteps(*timeline, key, figure, job));
+        },
+        [this](std::pair<std::vector<TimelinePoint>, Grid> found) {
+            showSeries(found.first);
+            m_layers->setGrid(std::move(found.second), "There are no repeated layers in this group.");
+        });
+}
+
+void TimelineView::clearContent()
+{
+    for (LinePlot* curve : m_curves) {
+        curve->setPoints({}, {});
+    }
+    m_ridges->setRidges({});
+    m_layers->setGrid({});
+}
+
+void TimelineView::showSeries(const std::vector<TimelinePoint>& series)
+{
+    const std::vector<TimelineStep>& steps = m_timeline->steps;
+    const bool numbered = std::ranges::all_of(steps, [](const auto& step) { return step.checkpoint.step.has_value(); });
+    for (int figure = 0; figure < figureNames.size(); ++figure) {
+        std::vector<LinePlot::Point> points;
+        for (std::size_t step = 0; step < series.size(); ++step) {
+            points.push_back(
+                {numbered ? static_cast<double>(*steps[step].checkpoint.step) : static_cast<double>(step + 1),
+                 oneLine(steps[step].checkpoint.label), figureOf(series[step], figure), isFaulty(series[step])});
+        }
+        m_curves[figure]->setPoints(std::move(points), numbered ? "step" : "checkpoint");
+    }
+    std::vector<RidgePlot::Ridge> ridges;
+    for (std::size_t step = 0; step < series.size(); ++step) {
+        ridges.push_back({oneLine(steps[step].checkpoint.label), series[step].stats});
+    }
+    m_ridges->setRidges(std::move(ridges));
+}
+
+} // namespace wscope::ui

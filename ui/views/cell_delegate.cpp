@@ -1,0 +1,70 @@
+#include "ui/views/cell_delegate.h"
+
+#include "ui/models/key_tree_model.h"
+#include "ui/models/tensor_table_model.h"
+#include "ui/support/theme.h"
+
+#include <QPainter>
+
+namespace wscope::ui {
+namespace {
+
+constexpr int padding = 6;
+constexpr int markSize = 14;
+
+void paintSketch(QPainter& painter, const QRectF& area, const Sketch& sketch)
+{
+    const double width = area.width() / Sketch::bins;
+    for (std::size_t bin = 0; bin < Sketch::bins; ++bin) {
+        if (sketch.levels[bin] > 0) {
+            const double height = std::max(1.0, sketch.height(bin) * area.height());
+            painter.fillRect(QRectF(area.left() + bin * width, area.bottom() - height, width, height),
+                             theme().seriesColour(0));
+        }
+    }
+}
+
+void paintText(QPainter& painter, QRect area, const QStyleOptionViewItem& option, const QModelIndex& index)
+{
+    const auto mark = index.data(Qt::DecorationRole).value<QIcon>();
+    if (!mark.isNull()) {
+        area.setRight(area.right() - markSize - 4);
+    }
+    painter.setFont(index.data(Qt::FontRole).value<QFont>().resolve(option.font));
+    painter.setPen(theme().colour(static_cast<Tone>(index.data(ToneRole).toInt())));
+    const QString text = painter.fontMetrics().elidedText(index.data().toString(), Qt::ElideMiddle, area.width());
+    QRect used;
+    painter.drawText(area, index.data(Qt::TextAlignmentRole).toInt() | Qt::TextSingleLine, text, &used);
+    mark.paint(&painter, QRect(used.right() + 5, area.center().y() - markSize / 2 + 1, markSize, markSize));
+}
+
+} // namespace
+
+void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const
+{
+    painter->save();
+    if (option.state.testFlag(QStyle::State_Selected)) {
+        painter->fillRect(option.rect, theme().selection);
+    }
+    const QRect area =
+        option.rect.adjusted(index.column() == 0 && option.rect.left() > 0 ? 2 : padding, 0, -padding, 0);
+    if (const QVariant share = index.data(BarRole); share.isValid()) {
+        const double length = std::max(1.0, share.toDouble() * (area.width() + 4));
+        painter->fillRect(QRectF(area.right() + 3 - length, area.top() + 3, length, area.height() - 6),
+                          translucent(theme().seriesColour(0), 0.22));
+    }
+    if (const QVariant sketch = index.data(SketchRole); sketch.isValid()) {
+        paintSketch(*painter, area.adjusted(0, 3, 0, -3), sketch.value<Sketch>());
+    } else {
+        paintText(*painter, area, option, index);
+    }
+    painter->restore();
+}
+
+QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const
+{
+    return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2,
+            rowHeight(option.fontMetrics)};
+}
+
+} // namespace wscope::ui

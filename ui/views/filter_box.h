@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QLineEdit>
+
+namespace wscope::ui {
+
+/// Where the terms of a TensorFilter are typed. Down or Enter moves on to the list that it filters.
+class FilterBox : public QLineEdit {
+    Q_OBJECT
+
+public:
+    explicit FilterBox(QWidget* list);
+
+    std::string terms() const { return text().trimmed().toStdString(); }
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    QWidget* m_list;
+};
+
+} // namespace wscope::ui

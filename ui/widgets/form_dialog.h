@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/base/error.h"
+
+#include <QDialog>
+
+class QCheckBox;
+class QComboBox;
+class QFormLayout;
+class QLineEdit;
+
+namespace wscope::ui {
+
+class Banner;
+class LocationBox;
+
+/// A few labelled fields and one button. What is wrong with the answers is said inside it, and it stays open.
+/// It deletes itself.
+class FormDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    FormDialog(QWidget* parent, const QString& title, const QString& verb);
+
+    QLineEdit* addText(const QString& label, const QString& text = {}, const QString& example = {});
+    QComboBox* addChoice(const QString& label, const QStringList& items);
+    QCheckBox* addSwitch(const QString& text);
+    LocationBox* addLocation(const QString& label);
+    void addNote(const QString& text);
+    /// Below the fields, across the whole width.
+    void addWide(QWidget* widget, int stretch = 1);
+
+    /// Shows the dialog. `submit` runs when the button is pressed; it may throw an Error, and must see to it that
+    /// finish or refuse is called.
+    void run(std::function<void()> submit);
+    void finish() { QDialog::accept(); }
+    void refuse(const Error& error);
+    void accept() override;
+
+signals:
+    void answersChanged();
+
+private:
+    QFormLayout* m_form;
+    Banner* m_refusal;
+    QPushButton* m_submitButton;
+    std::function<void()> m_submit;
+};
+
+/// The number in a field. Throws ErrorKind::Invalid, naming the field, if there is none.
+double numberIn(const QLineEdit* field);
+/// Nothing if the field is empty.
+std::optional<double> optionalNumberIn(const QLineEdit* field);
+std::uint64_t countIn(const QLineEdit* field);
+std::string textIn(const QLineEdit* field);
+/// Split at spaces, except between double quotes.
+std::vector<std::string> wordsIn(const QLineEdit* field);
+std::string locationIn(const LocationBox* field);
+
+} // namespace wscope::ui

@@ -1,0 +1,175 @@
+#include "ui/window/main_window.h"
+
+#include "ui/document/document.h"
+#include "ui/group/findings_view.h"
+#include "ui/pages/checkpoint_page.h"
+#include "ui/pages/welcome_page.h"
+#include "ui/support/icons.h"
+#include "ui/support/job_queue.h"
+#include "ui/support/text.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/progress_line.h"
+#include "ui/window/bottom_panel.h"
+#include "ui/window/jobs_panel.h"
+#include "ui/window/menus.h"
+#include "ui/window/workspace.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+
+void setUpApplication()
+{
+    QApplication::setOrganizationName("weightscope");
+    QApplication::setApplicationName("weightscope");
+    QApplication::setApplicationDisplayName("Weightscope");
+    QApplication::setApplicationVersion(WEIGHTSCOPE_VERSION);
+    QApplication::setDesktopFileName("weightscope");
+    QApplication::setWindowIcon(QIcon(icon("weightscope").pixmap(128)));
+    applyTheme(chosenTheme());
+}
+
+MainWindow::MainWindow(QWidget* parent)
+    : QMainWindow(parent), m_jobs(new JobQueue(this)), m_workspace(new Workspace), m_panel(new BottomPanel(*m_jobs)),
+      m_menus(new Menus(*menuBar(), *m_workspace, *m_panel)), m_failure(new Banner),
+      m_status(new ElidedLabel(Tone::Muted, Qt::ElideRight)), m_scan(new ProgressLine)
+{
+    setAcceptDrops(true);
+    setContextMenuPolicy(Qt::NoContextMenu); // Qt's own would offer to hide the tool bar, which holds the tabs.
+    setCentralWidget(new QWidget);
+    QVBoxLayout* layout = column(centralWidget());
+    layout->addWidget(m_failure);
+    layout->addWidget(splitter("panel", Qt::Vertical, m_workspace, m_panel, {500, 130}), 1);
+    addToolBar();
+    fillStatusBar();
+    connectPanel();
+    connect(m_workspace, &Workspace::pageChanged, this, &MainWindow::followPage);
+    connect(m_workspace, &Workspace::pageAdded, this, &MainWindow::connectPage);
+    connect(m_workspace, &Workspace::failed, this, [this](const Error& error) {
+        m_failure->sayError(error);
+        m_failure->addCloseButton();
+    });
+    m_workspace->setWelcomePage(new WelcomePage(m_menus->openers(), m_menus->sample()));
+    if (!restoreGeometry(QSettings().value("geometry").toByteArray())) {
+        resize(QSize(1400, 860).boundedTo(screen()->availableSize()));
+    }
+}
+
+MainWindow::~MainWindow()
+{
+    m_workspace->blockSignals(true); // Its listeners are destroyed in no useful order.
+    m_workspace->tabBar()->blockSignals(true);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event)
+{
+    const int running = m_jobs->activeCount();
+    const bool mayStop = running == 0 || confirm(this, "Quit, and cancel " + countText(running, "job") + "?",
+                                                 "An export that is cancelled leaves nothing behind.", "Quit");
+    event->setAccepted(mayStop && std::ranges::all_of(m_workspace->pages(), &Page::mayClose));
+    if (event->isAccepted()) {
+        QSettings().setValue("geometry", saveGeometry());
+    }
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event)
+{
+    if (event->mimeData()->hasUrls()) {
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+}
+
+void MainWindow::dropEvent(QDropEvent* event)
+{
+    std::vector<std::string> locations;
+    for (const QUrl& url : event->mimeData()->urls()) {
+        locations.push_back((url.isLocalFile() ? url.toLocalFile() : url.toString()).toStdString());
+    }
+    if (locations.size() == 2) {
+        m_workspace->compare({.location = locations[0]}, {.location = locations[1]});
+        return;
+    }
+    for (const std::string& location : locations) {
+        m_workspace->open(location);
+    }
+}
+
+void MainWindow::addToolBar()
+{
+    auto* opener = new QToolButton;
+    opener->setIcon(icon("folder"));
+    opener->setText("Open");
+    opener->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    opener->setPopupMode(QToolButton::InstantPopup);
+    opener->addActions(m_menus->openers());
+    QToolBar* bar = QMainWindow::addToolBar("Main");
+    bar->setMovable(false);
+    bar->setIconSize({16, 16});
+    bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    bar->addWidget(m_workspace->tabBar());
+    bar->addWidget(opener);
+    for (QAction* action : m_menus->toolBarActions()) {
+        action->setPriority(action->text().endsWith("…") ? QAction::NormalPriority : QAction::LowPriority);
+        bar->addAction(action);
+    }
+}
+
+void MainWindow::fillStatusBar()
+{
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->setContentsMargins(4, 0, 8, 0);
+    // Permanent, or hovering over a menu would hide them.
+    for (QAction* toggle : m_panel->toggles()) {
+        QToolButton* button = toolButton(toggle);
+        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        statusBar()->addPermanentWidget(button);
+    }
+    m_status->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    statusBar()->addPermanentWidget(m_status, 100);
+    statusBar()->addPermanentWidget(m_scan);
+    m_scan->setContentsMargins(16, 0, 0, 0);
+    m_scan->hide();
+    connect(m_scan, &ProgressLine::cancelRequested, this,
+            [this] { m_workspace->currentPage()->document()->stopScan(); });
+}
+
+void MainWindow::connectPanel()
+{
+    connect(&m_panel->findings(), &FindingsView::findingPicked, this, [this](const Finding& finding) {
+        if (auto* page = qobject_cast<CheckpointPage*>(m_workspace->currentPage())) {
+            page->goTo(finding);
+        }
+    });
+    connect(&m_panel->jobs(), &JobsPanel::openRequested, this,
+            [this](const std::string& location) { m_workspace->open(location); });
+    connect(&m_panel->jobs(), &JobsPanel::compareRequested, this,
+            [this](const std::string& source, const std::string& output) {
+                m_workspace->compare({.location = source}, {.location = output});
+            });
+}
+
+void MainWindow::connectPage(Page* page)
+{
+    if (const auto* open = qobject_cast<CheckpointPage*>(page)) {
+        connect(open, &CheckpointPage::menuOpening, m_menus, &Menus::extendTreeMenu);
+        connect(open, &CheckpointPage::findingsWanted, m_panel, &BottomPanel::showFindings);
+    }
+}
+
+void MainWindow::followPage()
+{
+    const Page* page = m_workspace->currentPage();
+    Document* document = page->document();
+    setWindowTitle(page->title());
+    m_status->setText(page->status());
+    m_panel->setDocument(document);
+    if (document != nullptr && document->scanState() == Document::ScanState::Running) {
+        m_scan->follow(document->scanProgress(), "Scanning");
+    } else {
+        m_scan->finish();
+    }
+}
+
+} // namespace wscope::ui

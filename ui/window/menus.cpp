@@ -1,0 +1,222 @@
+#include "ui/window/menus.h"
+
+#include "core/io/location.h"
+#include "ui/compare/comparison_page.h"
+#include "ui/document/document.h"
+#include "ui/export/export_dialog.h"
+#include "ui/pages/checkpoint_page.h"
+#include "ui/pages/document_files.h"
+#include "ui/plots/figure_widget.h"
+#include "ui/support/icons.h"
+#include "ui/support/recent.h"
+#include "ui/support/text.h"
+#include "ui/views/key_browser.h"
+#include "ui/widgets/basics.h"
+#include "ui/window/bottom_panel.h"
+#include "ui/window/commands.h"
+#include "ui/window/edit_menu.h"
+#include "ui/window/location_dialogs.h"
+#include "ui/window/workspace.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+namespace {
+
+constexpr const char* shortcutsHelp = R"(In a plot
+    Wheel, + and −: zoom.    Drag, arrows: pan.    Double click, 0: reset.
+    Right click: save as PNG, PDF or CSV.
+
+In the tree
+    Ctrl+click: select several, to overlay their histograms or compare two.
+    Esc: back to the whole checkpoint.    F2: rename.
+
+In the values
+    Type a number to set the selected cells.    Ctrl+arrows: go to the edge.
+
+In the filter
+    q_proj   *.bias   -norm   dtype:bf16   shape:768x3072   has:nan   size>100MB   std<0.01)";
+
+bool isEdited(CheckpointPage& page)
+{
+    return page.document()->isEdited();
+}
+
+QString startFolder()
+{
+    const std::vector<std::string> recent = recentLocations();
+    return recent.empty() || isRemote(recent.front()) ? QString() : toQt(parentOf(recent.front()));
+}
+
+/// The plot that has the focus, or else the first in sight.
+void savePlotOf(Page& page)
+{
+    QList<FigureWidget*> plots = page.findChildren<FigureWidget*>();
+    plots.removeIf([](const QWidget* plot) { return !plot->isVisible(); });
+    const auto focused = std::ranges::find_if(plots, &QWidget::hasFocus);
+    if (!plots.isEmpty()) {
+        (focused == plots.end() ? plots.front() : *focused)->askToSave();
+    }
+}
+
+void addThemes(QMenu* menu)
+{
+    auto* group = new QActionGroup(menu);
+    for (const auto& [name, choice] :
+         {std::pair("As the &Desktop", ThemeChoice::System), std::pair("&Light", ThemeChoice::Light),
+          std::pair("Dar&k", ThemeChoice::Dark)}) {
+        QAction* action = group->addAction(menu->addAction(name, menu, [chosen = choice] { chooseTheme(chosen); }));
+        action->setCheckable(true);
+        action->setChecked(choice == chosenTheme());
+    }
+}
+
+} // namespace
+
+Menus::Menus(QMenuBar& bar, Workspace& workspace, BottomPanel& panel)
+    : QObject(&bar), m_workspace(workspace), m_commands(new Commands(workspace))
+{
+    fillFile(bar.addMenu("&File"));
+    fillEdit(bar.addMenu("&Edit"));
+    fillView(bar.addMenu("&View"), panel);
+    fillTools(bar.addMenu("&Tools"));
+    fillHelp(bar.addMenu("&Help"));
+}
+
+void Menus::extendTreeMenu(QMenu& menu) const
+{
+    menu.addAction(m_export);
+    menu.addSeparator();
+    menu.addActions(m_edits);
+}
+
+void Menus::addOpeners(QMenu* menu)
+{
+    const auto open = [this](const QString& path) {
+        if (!path.isEmpty()) {
+            m_workspace.open(path.toStdString());
+        }
+    };
+    m_openers << menu->addAction(icon("file"), "&Open File…", QKeySequence::Open, this, [this, open] {
+        open(QFileDialog::getOpenFileName(&m_workspace, "Open a checkpoint, or any file of one", startFolder()));
+    });
+    m_openers << menu->addAction(icon("folder"), "Open &Folder…", QKeySequence("Ctrl+Shift+O"), this, [this, open] {
+        open(QFileDialog::getExistingDirectory(&m_workspace, "Open a checkpoint or a run", startFolder()));
+    });
+    m_openers << menu->addAction(icon("link"), "Open &URL…", QKeySequence("Ctrl+L"), this,
+                                 [this] { askToOpenLocation(m_workspace); });
+    addRecent(menu->addMenu("Open &Recent"));
+    m_sample = menu->addAction(icon("sample"), "Open the Sa&mple Run", this, [this] { m_workspace.openSample(); });
+}
+
+void Menus::addRecent(QMenu* menu)
+{
+    connect(menu, &QMenu::aboutToShow, this, [this, menu] {
+        menu->clear();
+        for (const std::string& location : recentLocations()) {
+            menu->addAction(withoutMnemonic(shortLocation(location)), this,
+                            [this, location] { m_workspace.open(location); });
+        }
+        menu->addSeparator();
+        menu->addAction("Clear the List", forgetLocations);
+    });
+}
+
+void Menus::fillFile(QMenu* menu)
+{
+    using Open = CheckpointPage;
+    addOpeners(menu);
+    m_commands->add<Open>(menu, "Re&load", QKeySequence::Refresh, [](Open& page) { page.files().reload(); });
+    menu->addSeparator();
+    m_commands->add<Open>(menu, "&Save", QKeySequence::Save, [](Open& page) { page.files().save(); }, isEdited);
+    m_commands->add<Open>(menu, "Save &As…", QKeySequence("Ctrl+Shift+S"), [](Open& page) { page.files().saveAs(); });
+    m_export = m_commands->add<Open>(menu, "&Export…", QKeySequence("Ctrl+E"), [](Open& page) {
+        (new ExportDialog(page.document()->snapshot(), page.browser().scope().keys(), &page))->open();
+    });
+    m_export->setIcon(icon("export"));
+    m_export->setIconText("Export…");
+    menu->addSeparator();
+    m_commands->add<Open>(menu, "Save Rec&ipe…", {}, [](Open& page) { page.files().saveRecipe(); }, isEdited);
+    m_commands->add<Open>(menu, "Appl&y Recipe…", {}, [](Open& page) { page.files().applyRecipe(); });
+    menu->addSeparator();
+    m_commands->add<Page>(menu, "Save &HTML Report…", {}, &Page::saveReport, &Page::hasReport);
+    m_commands->add<Open>(menu, "Save &Table as CSV…", {}, &Open::saveTable);
+    m_commands->add<Page>(menu, "Save &Plot…", {}, savePlotOf, [](Page& page) { return !page.command().empty(); });
+    menu->addSeparator();
+    m_commands->add<Page>(
+        menu, "&Close Tab", QKeySequence("Ctrl+W"), [this](Page& page) { m_workspace.closePage(&page); },
+        [this](Page&) { return !m_workspace.pages().empty(); });
+    menu->addAction("&Quit", QKeySequence("Ctrl+Q"), this, [this] { m_workspace.window()->close(); });
+}
+
+void Menus::fillEdit(QMenu* menu)
+{
+    auto* stacks = new QUndoGroup(this);
+    connect(&m_workspace, &Workspace::pageChanged, stacks, [this, stacks] {
+        Document* document = m_workspace.currentPage()->document();
+        if (document != nullptr) {
+            stacks->addStack(&document->undoStack());
+        }
+        stacks->setActiveStack(document != nullptr ? &document->undoStack() : nullptr);
+    });
+    m_undo = menu->addAction(icon("undo"), "&Undo", QKeySequence::Undo, stacks, &QUndoGroup::undo);
+    m_redo = menu->addAction(icon("redo"), "&Redo", QKeySequence("Ctrl+Shift+Z"), stacks, &QUndoGroup::redo);
+    for (const auto& [action, signal] :
+         {std::pair(m_undo, &QUndoGroup::canUndoChanged), std::pair(m_redo, &QUndoGroup::canRedoChanged)}) {
+        action->setEnabled(false);
+        connect(stacks, signal, action, &QAction::setEnabled);
+    }
+    m_commands->add<CheckpointPage>(menu, "Review &Changes", {}, &CheckpointPage::reviewChanges, isEdited);
+    menu->addSeparator();
+    m_edits = addEditActions(menu, *m_commands);
+}
+
+void Menus::fillView(QMenu* menu, const BottomPanel& panel)
+{
+    m_commands->add<Page>(menu, "&Filter", QKeySequence::Find, &Page::focusFilter,
+                          [](Page& page) { return !page.command().empty(); });
+    m_commands->add<CheckpointPage>(menu, "Fold or Unfold &Layers", QKeySequence("Ctrl+G"),
+                                    [](CheckpointPage& page) { page.browser().setFolded(!page.browser().isFolded()); });
+    menu->addSeparator();
+    menu->addActions(panel.toggles());
+    menu->addSeparator();
+    menu->addAction("&Next Tab", QKeySequence("Ctrl+PgDown"), this, [this] { m_workspace.cycle(1); });
+    menu->addAction("&Previous Tab", QKeySequence("Ctrl+PgUp"), this, [this] { m_workspace.cycle(-1); });
+    menu->addSeparator();
+    addThemes(menu->addMenu("&Theme"));
+}
+
+void Menus::fillTools(QMenu* menu)
+{
+    using Compared = ComparisonPage;
+    m_compare = menu->addAction(icon("compare"), "&Compare With…", QKeySequence("Ctrl+D"), this,
+                                [this] { askToCompare(m_workspace); });
+    m_compare->setIconText("Compare with…");
+    m_commands->add<Compared>(menu, "&Next Difference", Qt::Key_F8, [](Compared& page) { page.goToDifference(1); });
+    m_commands->add<Compared>(menu, "&Previous Difference", Qt::Key_F7,
+                              [](Compared& page) { page.goToDifference(-1); });
+    m_commands->add<Compared>(menu, "&Swap Sides", {}, &Compared::swapSides);
+    m_commands->add<Compared>(menu, "&Matching and Tolerance…", {}, &Compared::askForMatching);
+    menu->addSeparator();
+    m_commands->add<CheckpointPage>(
+        menu, "Scan the &Values", {}, [](CheckpointPage& page) { page.document()->startScan(); },
+        [](CheckpointPage& page) {
+            const Document::ScanState state = page.document()->scanState();
+            return state == Document::ScanState::Stopped || state == Document::ScanState::NeedsLeave;
+        });
+    m_commands->add<Page>(menu, "Copy &wscope Command", QKeySequence("Ctrl+Shift+C"), &Page::copyCommand,
+                          [](Page& page) { return !page.command().empty(); });
+}
+
+void Menus::fillHelp(QMenu* menu)
+{
+    menu->addAction("&Keys and Gestures", QKeySequence::HelpContents, this,
+                    [this] { QMessageBox::about(&m_workspace, "Keys and gestures", shortcutsHelp); });
+    menu->addAction("&About Weightscope", this, [this] {
+        QMessageBox::about(&m_workspace, "About Weightscope",
+                           "Weightscope " WEIGHTSCOPE_VERSION "\n\nAudit, compare, convert and edit machine-learning "
+                           "checkpoints.\nFree software under the GNU GPL, version 3 or later.");
+    });
+}
+
+} // namespace wscope::ui

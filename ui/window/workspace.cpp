@@ -1,0 +1,164 @@
+#include "ui/window/workspace.h"
+
+#include "core/io/location.h"
+#include "ui/compare/comparison_page.h"
+#include "ui/pages/opening_page.h"
+#include "ui/support/icons.h"
+#include "ui/support/recent.h"
+#include "ui/support/sample_run.h"
+#include "ui/support/text.h"
+
+#include <QtWidgets>
+
+namespace wscope::ui {
+
+Workspace::Workspace(QWidget* parent) : QStackedWidget(parent), m_tabs(new QTabBar)
+{
+    m_tabs->setObjectName("pageTabs");
+    m_tabs->setExpanding(false);
+    m_tabs->setMovable(true);
+    m_tabs->setElideMode(Qt::ElideMiddle);
+    m_tabs->setFocusPolicy(Qt::NoFocus);
+    m_tabs->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    connect(m_tabs, &QTabBar::currentChanged, this, &Workspace::showCurrent);
+    connect(m_tabs, &QTabBar::tabMoved, this, [this](int from, int to) {
+        Page* moved = m_pages[from];
+        m_pages.erase(m_pages.begin() + from);
+        m_pages.insert(m_pages.begin() + to, moved);
+    });
+}
+
+void Workspace::setWelcomePage(Page* page)
+{
+    m_welcome = page;
+    adopt(page);
+    showCurrent();
+}
+
+Page* Workspace::currentPage() const
+{
+    return m_pages.empty() ? m_welcome : m_pages[std::max(0, m_tabs->currentIndex())];
+}
+
+void Workspace::open(const std::string& pasted, const Landing& landing)
+{
+    const std::string location = normaliseLocation(pasted);
+    const auto same = std::ranges::find(m_pages, location, &Page::location);
+    if (same != m_pages.end() && qobject_cast<OpeningPage*>(*same) == nullptr) {
+        m_tabs->setCurrentIndex(positionOf(*same));
+        (*same)->land(landing);
+        return;
+    }
+    auto* opening = new OpeningPage(location, landing);
+    connect(opening, &OpeningPage::opened, this, [this, opening, location](Page* page) {
+        rememberLocation(isRemote(location) ? location : page->location());
+        replace(opening, page);
+    });
+    if (same == m_pages.end()) {
+        add(opening);
+    } else {
+        replace(*same, opening);
+        m_tabs->setCurrentIndex(positionOf(opening));
+    }
+}
+
+void Workspace::compare(const Side& left, const Side& right, const Landing& landing)
+{
+    auto* page = new ComparisonPage(left, right);
+    page->land(landing);
+    add(page);
+}
+
+void Workspace::openSample(const Landing& landing)
+{
+    m_unpacking = Task(
+        Priority::Interactive, [](const Job&) { return unpackSampleRun(); },
+        [this, landing](const std::string& run) {
+            open(run);
+            open(sampleStepWithFaults(), landing);
+        },
+        [this](const Error& error) { emit failed(error); });
+}
+
+void Workspace::closePage(Page* page)
+{
+    if (page == m_welcome || !page->mayClose()) {
+        return;
+    }
+    const int position = positionOf(page);
+    m_pages.erase(m_pages.begin() + position);
+    m_tabs->removeTab(position);
+    showCurrent();
+    page->disconnect(this);
+    page->deleteLater();
+}
+
+void Workspace::cycle(int step)
+{
+    if (m_tabs->count() > 0) {
+        m_tabs->setCurrentIndex((m_tabs->currentIndex() + step + m_tabs->count()) % m_tabs->count());
+    }
+}
+
+void Workspace::add(Page* page)
+{
+    m_pages.push_back(page);
+    const int position = m_tabs->addTab({});
+    adopt(page);
+    m_tabs->setCurrentIndex(position);
+    showCurrent();
+}
+
+void Workspace::replace(Page* old, Page* page)
+{
+    m_pages[positionOf(old)] = page;
+    adopt(page);
+    showCurrent();
+    old->disconnect(this);
+    old->deleteLater();
+}
+
+void Workspace::adopt(Page* page)
+{
+    addWidget(page);
+    connect(page, &Page::openRequested, this, &Workspace::open);
+    connect(page, &Page::compareRequested, this, [this](const Side& left, const Side& right) { compare(left, right); });
+    if (page == m_welcome) {
+        return;
+    }
+    const auto label = [this, page] {
+        const QString title = withoutMnemonic(page->title());
+        if (m_tabs->tabText(positionOf(page)) != title) {
+            m_tabs->setTabText(positionOf(page), title);
+            m_tabs->setTabToolTip(positionOf(page), plainToolTip(shortLocation(page->location())));
+        }
+        emit pageChanged();
+    };
+    auto* closer = new QToolButton;
+    closer->setIcon(icon("close", Tone::Muted));
+    closer->setAccessibleName("Close tab");
+    closer->setProperty("close", true);
+    closer->setFocusPolicy(Qt::NoFocus);
+    connect(closer, &QToolButton::clicked, page, [this, page] { closePage(page); });
+    connect(page, &QObject::destroyed, closer, &QObject::deleteLater);
+    m_tabs->setTabButton(positionOf(page), QTabBar::RightSide, closer);
+    connect(page, &Page::changed, this, label);
+    emit pageAdded(page);
+    label();
+}
+
+int Workspace::positionOf(const Page* page) const
+{
+    return static_cast<int>(std::ranges::find(m_pages, page) - m_pages.begin());
+}
+
+void Workspace::showCurrent()
+{
+    if (Page* page = currentPage(); page != currentWidget() && indexOf(page) >= 0) {
+        setCurrentWidget(page);
+        page->setFocus();
+    }
+    emit pageChanged();
+}
+
+} // namespace wscope::ui

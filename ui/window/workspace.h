@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ui/pages/page.h"
+#include "ui/support/task.h"
+
+#include <QStackedWidget>
+
+class QTabBar;
+
+namespace wscope::ui {
+
+/// The open pages, with a tab bar for the window to place. With none open it shows the welcome page.
+class Workspace : public QStackedWidget {
+    Q_OBJECT
+
+public:
+    explicit Workspace(QWidget* parent = nullptr);
+
+    void setWelcomePage(Page* page);
+    QTabBar* tabBar() const { return m_tabs; }
+    /// The welcome page, if nothing is open.
+    Page* currentPage() const;
+    const std::vector<Page*>& pages() const { return m_pages; }
+
+    /// Goes to its tab if it is open already.
+    void open(const std::string& pasted, const Landing& landing = {});
+    void compare(const Side& left, const Side& right, const Landing& landing = {});
+    /// Opens the run, and in front of it the step with the planted faults.
+    void openSample(const Landing& landing = {});
+    /// Takes the page, and shows it.
+    void add(Page* page);
+    void closePage(Page* page);
+    void cycle(int step);
+
+signals:
+    /// Another page is current, or something about the current one has changed.
+    void pageChanged();
+    void pageAdded(wscope::ui::Page* page);
+    void failed(const wscope::Error& error);
+
+private:
+    void replace(Page* old, Page* page);
+    void adopt(Page* page);
+    int positionOf(const Page* page) const;
+    void showCurrent();
+
+    QTabBar* m_tabs;
+    Page* m_welcome = nullptr;
+    std::vector<Page*> m_pages; // in the order of the tabs
+    Task m_unpacking;
+};
+
+} // namespace wscope::ui
