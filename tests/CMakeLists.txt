@@ -1,3 +1,4 @@
+add_subdirectory(fuzz)
 add_subdirectory(core)
 if(WEIGHTSCOPE_GUI)
     add_subdirectory(ui)

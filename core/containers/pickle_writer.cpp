@@ -4,6 +4,7 @@
 #include "core/io/endian.h"
 
 #include <fmt/format.h>
+#include <utility>
 
 namespace wscope::pickle {
 

@@ -92,7 +92,7 @@ private:
         std::unordered_map<std::string, std::string> references;
         const Folder refs = cache.child("refs");
         for (const Entry& entry : cache.hasFolder("refs") ? refs.entries() : std::vector<Entry>()) {
-            if (!entry.isFolder && entry.size <= 100) {
+            if (!entry.isFolder && entry.size <= 100 && !isRemote(cache.location())) {
                 references[std::string(trim(readString(*openBytes(refs.path(entry.name)), 0, entry.size)))] =
                     entry.name;
             }

@@ -12,6 +12,43 @@
 #include <re2/re2.h>
 
 namespace wscope {
+namespace {
+
+/// Stands in for a listing on a server that gives none.
+std::vector<Entry> probeUsualNames(const std::string& folder)
+{
+    std::vector<Entry> entries;
+    for (const char* name : {"adapter_config.json",
+                             "added_tokens.json",
+                             "bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt",
+                             "chat_template.jinja",
+                             "config.json",
+                             "generation_config.json",
+                             "merges.txt",
+                             "model.safetensors.index.json",
+                             "mp_rank_00_model_states.pt",
+                             "mp_rank_01_model_states.pt",
+                             "optimizer.pt",
+                             "preprocessor_config.json",
+                             "pytorch_model.bin.index.json",
+                             "scheduler.pt",
+                             "special_tokens_map.json",
+                             "tokenizer.json",
+                             "tokenizer.model",
+                             "tokenizer_config.json",
+                             "trainer_state.json",
+                             "vocab.json",
+                             "vocab.txt",
+                             "zero_pp_rank_0_mp_rank_00_model_states.pt",
+                             "zero_pp_rank_0_mp_rank_00_optim_states.pt"}) {
+        if (std::optional<Entry> entry = statLocation(joinLocation(folder, name))) {
+            entries.push_back(std::move(*entry));
+        }
+    }
+    return entries;
+}
+
+} // namespace
 
 NamePattern::NamePattern(const std::string& expression)
     : m_expression(std::make_shared<const RE2>(expression, RE2::Latin1))
@@ -57,6 +94,9 @@ const std::vector<Entry>& Folder::entries() const
 {
     if (!m_entries) {
         m_entries = listFolder(m_location);
+        if (m_entries->empty() && isRemote(m_location)) {
+            m_entries = probeUsualNames(m_location);
+        }
         // macOS leaves a "._name" beside each file on other systems' disks.
         std::erase_if(*m_entries, [](const Entry& entry) { return entry.name.starts_with("._"); });
     }

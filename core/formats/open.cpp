@@ -22,6 +22,13 @@ public:
     Checkpoint open(const std::string& location) const
     {
         const std::optional<Entry> entry = statLocation(location);
+        if (!entry && isRemote(location)) {
+            // A server that lists nothing may still have a checkpoint's files under that name. If not, let it say why.
+            if (const FolderFormat* format = folderFormatOf(Folder(location))) {
+                return readWhole(*format, Folder(location), {});
+            }
+            openBytes(location);
+        }
         if (!entry) {
             throw Error(ErrorKind::Missing, location, "there is no such file or folder", "check the path");
         }
@@ -107,6 +114,7 @@ Checkpoint openCheckpoint(std::string_view location, const OpenOptions& options,
 {
     const JobScope scope(job);
     Checkpoint checkpoint = Opener(options, job).open(resolveLocation(location));
+    checkpoint.location = unpinnedLocation(checkpoint.location, location);
     attachScales(checkpoint);
     return checkpoint;
 }

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <map>
+#include <ranges>
 
 namespace wscope {
 namespace {
@@ -130,6 +132,27 @@ void Reading::addLostTensor(std::string key, const Error& why)
     addTensor(makeTensor(std::move(key), unreadableSource(DType::Unknown, {}, why)));
 }
 
+void Reading::addReplicas(const std::string& key, const std::vector<Box>& boxes)
+{
+    // Each rank keeps its own running statistics, by design.
+    if (boxes.size() < 2 || lastPart(key).starts_with("running_")) {
+        return;
+    }
+    std::map<Shape, std::pair<const Box*, const Box*>> firstAndLast;
+    for (const Box& box : boxes) {
+        if (box.source->problem() == nullptr && box.source->elements() > 0) {
+            firstAndLast.try_emplace(box.offsets, &box, &box).first->second.second = &box;
+        }
+    }
+    for (const auto& [first, last] : firstAndLast | std::views::values) {
+        if (first != last && first->source->shape() == last->source->shape() &&
+            first->source->dtype() == last->source->dtype()) {
+            checkpoint.replicas.push_back(
+                {key, fmt::format("the file of rank {}", last->rank.value_or(0)), first->source, last->source});
+        }
+    }
+}
+
 void Reading::addGlobals(std::vector<std::string> names)
 {
     std::vector<std::string>& known = checkpoint.pickleGlobals;
@@ -174,6 +197,9 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
         for (PlainValue& value : found.values) {
             nestUnder(prefix, value.key, value.nesting);
         }
+        for (Replica& replica : found.replicas) {
+            replica.key = joinKey(prefix, replica.key);
+        }
         for (Finding& finding : found.findings) {
             std::ranges::for_each(finding.keys, [&](std::string& key) { key = joinKey(prefix, key); });
         }
@@ -184,6 +210,7 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
     checkpoint.ranks = std::max(checkpoint.ranks, found.ranks);
     moveAll(found.tensors, checkpoint.tensors);
     moveAll(found.values, checkpoint.values);
+    moveAll(found.replicas, checkpoint.replicas);
     moveAll(found.files, checkpoint.files);
     addGlobals(std::move(found.pickleGlobals));
     moveAll(found.findings, checkpoint.findings);

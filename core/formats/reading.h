@@ -2,6 +2,7 @@
 
 #include "core/base/job.h"
 #include "core/io/input_errors.h"
+#include "core/model/boxes.h"
 #include "core/model/checkpoint.h"
 
 #include <unordered_set>
@@ -32,6 +33,8 @@ public:
     void addTensor(Tensor tensor);
     /// For a tensor of which nothing is known but its key.
     void addLostTensor(std::string key, const Error& why);
+    /// Where boxes repeat, has the audit compare the lowest rank's copy with the highest's.
+    void addReplicas(const std::string& key, const std::vector<Box>& boxes);
     /// Takes sorted names.
     void addGlobals(std::vector<std::string> names);
     void addFinding(Finding finding) { checkpoint.findings.push_back(std::move(finding)); }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <set>
+#include <utility>
 
 namespace wscope {
 

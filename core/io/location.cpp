@@ -1,7 +1,10 @@
 #include "core/io/location.h"
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/io/local_file.h"
+#include "core/io/remote/hub_address.h"
+#include "core/io/remote/store.h"
 #include "core/io/url.h"
 
 #include <algorithm>
@@ -34,6 +37,19 @@ std::string fromFileUrl(std::string_view rest)
     return percentDecoded(rest);
 }
 
+remote::Store& storeOf(const std::string& location)
+{
+    const std::string scheme = toLower(location.substr(0, location.find("://")));
+    if (scheme == "http" || scheme == "https") {
+        return remote::webStore();
+    }
+    if (scheme == "hf" || scheme == "s3") {
+        return scheme == "hf" ? remote::hubStore() : remote::s3Store();
+    }
+    throw Error(ErrorKind::Unsupported, printable(scheme) + "://", "addresses of this kind cannot be opened",
+                "use hf://, s3:// or https://, or copy the checkpoint here");
+}
+
 } // namespace
 
 std::string normaliseLocation(std::string_view pasted)
@@ -41,6 +57,9 @@ std::string normaliseLocation(std::string_view pasted)
     std::string location(unquoted(trim(pasted)));
     if (toLower(location).starts_with("file:/")) {
         location = fromFileUrl(std::string_view(location).substr(5));
+    }
+    if (const auto address = isRemote(location) ? remote::parseHubAddress(location) : std::nullopt) {
+        return address->location();
     }
     const char* home = std::getenv("HOME");
     if (home != nullptr && (location == "~" || location.starts_with("~/"))) {
@@ -55,7 +74,10 @@ std::string normaliseLocation(std::string_view pasted)
 std::string resolveLocation(std::string_view pasted)
 {
     std::string location = normaliseLocation(pasted);
-    if (isRemote(location) || statLocal(location)) {
+    if (isRemote(location)) {
+        return storeOf(location).resolve(location);
+    }
+    if (statLocal(location)) {
         return location;
     }
     // A name may really end in a space or a quote, and a terminal puts a backslash before each space.
@@ -65,6 +87,19 @@ std::string resolveLocation(std::string_view pasted)
         }
     }
     return location;
+}
+
+std::string unpinnedLocation(const std::string& location, std::string_view pasted)
+{
+    std::optional<remote::HubAddress> address =
+        location.starts_with("hf://") ? remote::parseHubAddress(location) : std::nullopt;
+    const std::optional<remote::HubAddress> asked = remote::parseHubAddress(normaliseLocation(pasted));
+    if (!address || !asked) {
+        return location;
+    }
+    // A name with no organisation needs its revision, or the path would read as the rest of the name.
+    address->revision = asked->revision.empty() && !contains(address->repository, "/") ? "main" : asked->revision;
+    return address->location();
 }
 
 bool isRemote(std::string_view location)
@@ -86,6 +121,11 @@ std::string parentOf(std::string_view location)
 {
     const std::size_t slash = location.rfind('/');
     const std::string_view last = location.substr(slash + 1);
+    if (isRemote(location) && (location[slash - 1] == '/' ||
+                               (location.starts_with("hf://") &&
+                                remote::parseHubAddress(location).value_or(remote::HubAddress()).path.empty()))) {
+        return std::string(location);
+    }
     if (last == "." || last == "..") {
         return joinLocation(location, "..");
     }
@@ -102,19 +142,19 @@ std::string baseName(std::string_view location)
 
 std::optional<Entry> statLocation(const std::string& location)
 {
-    return statLocal(location);
+    return isRemote(location) ? storeOf(location).stat(location) : statLocal(location);
 }
 
 std::vector<Entry> listFolder(const std::string& location)
 {
-    std::vector<Entry> entries = listLocal(location);
+    std::vector<Entry> entries = isRemote(location) ? storeOf(location).list(location) : listLocal(location);
     std::ranges::sort(entries, naturalLess, &Entry::name);
     return entries;
 }
 
 ByteSourcePtr openBytes(const std::string& location)
 {
-    return openLocal(location);
+    return isRemote(location) ? storeOf(location).open(location) : openLocal(location);
 }
 
 } // namespace wscope

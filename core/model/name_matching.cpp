@@ -1,25 +1,10 @@
 #include "core/base/text.h"
 #include "core/model/owner_matching.h"
+#include "core/model/wrappers.h"
 
 #include <algorithm>
 
 namespace wscope {
-namespace {
-
-/// Wrappers add parts to the names, and not always to the model's and the optimizer's alike.
-std::string unwrapped(std::string_view key)
-{
-    std::string plain;
-    for (const std::string_view part : split(key, '.')) {
-        if (part != "_orig_mod" && part != "_fsdp_wrapped_module" && part != "_checkpoint_wrapped_module" &&
-            !(part == "module" && plain.empty())) {
-            plain.append(plain.empty() ? "" : ".").append(part);
-        }
-    }
-    return plain;
-}
-
-} // namespace
 
 bool isCopyOfModel(std::string_view prefix)
 {
@@ -39,12 +24,12 @@ std::vector<OwnerMatch> matchNames(const Checkpoint& checkpoint, std::span<const
     };
     std::unordered_map<std::string, std::vector<Candidate>> candidates;
     for (const std::string_view name : names) {
-        candidates.try_emplace(unwrapped(name));
+        candidates.try_emplace(withoutWrappers(name));
     }
     // A short name such as "weight" ends many keys. The prefix under which most names are found is the model's.
     std::unordered_map<std::string, std::size_t> votes;
     for (const std::size_t weight : weights) {
-        const std::string key = unwrapped(checkpoint.tensors[weight].key);
+        const std::string key = withoutWrappers(checkpoint.tensors[weight].key);
         for (std::size_t start = 0; start != std::string::npos;) {
             if (const auto found = candidates.find(key.substr(start)); found != candidates.end()) {
                 found->second.push_back({key.substr(0, start), weight});
@@ -63,7 +48,7 @@ std::vector<OwnerMatch> matchNames(const Checkpoint& checkpoint, std::span<const
     }
     std::vector<OwnerMatch> matches;
     for (const std::string_view name : names) {
-        const std::vector<Candidate>& found = candidates[unwrapped(name)];
+        const std::vector<Candidate>& found = candidates[withoutWrappers(name)];
         const auto best = std::ranges::max_element(found, {}, merit);
         const bool isClear = best != found.end() && votes[best->prefix] == mostVotes &&
                              std::ranges::count(found, merit(*best), merit) == 1;

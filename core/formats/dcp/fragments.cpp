@@ -7,6 +7,7 @@
 #include "core/model/boxes.h"
 
 #include <fmt/format.h>
+#include <utility>
 
 namespace wscope::dcp {
 namespace {

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <map>
+#include <utility>
 
 namespace wscope::dcp {
 namespace {
@@ -47,6 +48,7 @@ public:
     void add(const ByteSourcePtr& index)
     {
         m_where = index->name();
+        ++m_indexCount;
         if (!pytorch::TorchFile::isPickle(headOf(*index))) {
             throw notACheckpoint(*index);
         }
@@ -86,6 +88,9 @@ public:
             if (entry.object) {
                 m_reading.attempt([&] { readObject(entry); });
             } else if (entry.isDescribed) {
+                if (m_indexCount > 1) {
+                    m_reading.addReplicas(entry.key, entry.boxes);
+                }
                 SourcePtr whole = boxesSource(entry.dtype, entry.shape, std::move(entry.boxes), m_where, entry.key);
                 m_reading.addTensor(makeTensor(entry.key, std::move(whole), entry.nesting));
             }
@@ -206,6 +211,7 @@ private:
     const Folder& m_folder;
     Reading& m_reading;
     std::string m_where;
+    int m_indexCount = 0;
     std::map<std::string, std::shared_ptr<const DataFile>, std::less<>> m_files;
     std::vector<IndexEntry> m_entries;
     std::unordered_map<std::string, std::size_t> m_positions;

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <set>
+#include <utility>
 
 namespace wscope::deepspeed {
 namespace {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <fmt/format.h>
 #include <ranges>
+#include <utility>
 
 namespace wscope::gguf {
 namespace {

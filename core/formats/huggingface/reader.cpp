@@ -20,9 +20,11 @@ void noteOtherCopies(const Folder& folder, Reading& reading)
     std::uint64_t bytes = 0;
     for (const Entry& entry : folder.entries()) {
         if (!entry.isFolder && isWeightsName(entry.name) && !used.contains(entry.name)) {
-            reading.listIgnored(folder.path(entry.name), entry.size);
+            const std::string path = folder.path(entry.name);
+            const std::uint64_t size = entry.size > 0 ? entry.size : statLocation(path).value_or(entry).size;
+            reading.listIgnored(path, size);
             others.push_back(entry.name);
-            bytes += entry.size;
+            bytes += size;
         }
     }
     if (!others.empty()) {

@@ -5,6 +5,7 @@
 #include "core/formats/reading.h"
 
 #include <fmt/format.h>
+#include <utility>
 
 namespace wscope::rank_files {
 namespace {

@@ -1,5 +1,3 @@
-#include "core/base/numbers.h"
-#include "core/base/text.h"
 #include "core/base/thread_pool.h"
 #include "core/formats/pytorch/state_walker.h"
 #include "core/formats/rank_files/dtensor.h"
@@ -74,7 +72,6 @@ public:
             const Tensor& first = *pieces[key].front().tensor;
             m_merged.addTensor(makeTensor(first.key, wholeOf(pieces[key]), first.nesting));
         }
-        warnOfDisagreement();
     }
 
 private:
@@ -99,7 +96,7 @@ private:
             }
             boxes.push_back({std::move(offsets), tensor->stored, rank});
         }
-        compareReplicas(first.tensor->key, boxes);
+        m_merged.addReplicas(first.tensor->key, boxes);
         SourcePtr whole =
             boxesSource(first.tensor->dtype(), shape, std::move(boxes), m_ranks[first.rank].path, first.tensor->key);
         return whole->problem() != nullptr && m_lost ? unreadableSource(whole->dtype(), shape, *m_lost) : whole;
@@ -119,54 +116,9 @@ private:
         return mesh;
     }
 
-    /// Compares the start of the first box with that of its last replica, for a bounded number of tensors.
-    void compareReplicas(const std::string& key, const std::vector<Box>& boxes)
-    {
-        constexpr int mostComparisons = 512;
-        const auto replica = std::find_if(boxes.rbegin(), boxes.rend(), [&](const Box& box) {
-            return &box != &boxes.front() && box.offsets == boxes.front().offsets &&
-                   box.source->shape() == boxes.front().source->shape() &&
-                   box.source->dtype() == boxes.front().source->dtype();
-        });
-        if (replica == boxes.rend() || !isPlain(replica->source->dtype()) || isRemote(m_ranks.front().path) ||
-            ++m_comparisons > mostComparisons) {
-            return;
-        }
-        const auto startOf = [](const TensorSource& source) {
-            const std::uint64_t count = std::min<std::uint64_t>(source.elements(), 256);
-            std::vector<std::byte> bytes(byteCount(source.dtype(), count));
-            source.read({0, count}, bytes);
-            return bytes;
-        };
-        failureOf([&] {
-            if (startOf(*boxes.front().source) != startOf(*replica->source)) {
-                m_disagreeing.push_back(key);
-            }
-        });
-    }
-
-    void warnOfDisagreement()
-    {
-        // Each rank keeps its own running statistics, by design.
-        std::erase_if(m_disagreeing, [](const std::string& key) { return lastPart(key).starts_with("running_"); });
-        if (!m_disagreeing.empty()) {
-            m_merged.addFinding(
-                {.check = "replicas-disagree",
-                 .severity = Severity::Warning,
-                 .keys = m_disagreeing,
-                 .message = fmt::format("The ranks hold different values for {} that should be the same on all: {}.",
-                                        countOf(m_disagreeing.size(), "tensor"), listOf(m_disagreeing)),
-                 .why = "The lowest rank's copy is shown. The ranks have drifted apart, or the files are from "
-                        "different saves.",
-                 .remedy = "Check that the files are from one step, and that these tensors are synchronised."});
-        }
-    }
-
     std::vector<RankFile>& m_ranks;
     Reading& m_merged;
     std::optional<Error> m_lost;
-    std::vector<std::string> m_disagreeing;
-    int m_comparisons = 0;
 };
 
 std::vector<RankFile> readRanks(const Folder& folder, std::string_view kind, int count, const Reading& reading)

@@ -1,0 +1,103 @@
+#include "core/io/remote/aws.h"
+
+#include "core/base/digest.h"
+#include "core/base/text.h"
+#include "core/io/remote/environment.h"
+#include "core/io/remote/http.h"
+
+#include <fmt/chrono.h>
+#include <fmt/ranges.h>
+#include <openssl/hmac.h>
+
+namespace wscope::remote {
+namespace {
+
+using Section = std::map<std::string, std::string>;
+
+void readSection(const std::string& path, const std::string& name, Section& section)
+{
+    const std::string text = settingsFile(path);
+    bool inside = false;
+    for (const std::string_view line : split(text, '\n')) {
+        const std::size_t equals = line.find('=');
+        if (trim(line).starts_with('[')) {
+            inside = trim(line) == "[" + name + "]";
+        } else if (inside && equals != std::string_view::npos) {
+            section[toLower(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+        }
+    }
+}
+
+std::string sha256Hex(std::string_view text)
+{
+    return Sha256().add(std::as_bytes(std::span(text))).finish();
+}
+
+std::vector<unsigned char> hmac(std::span<const unsigned char> key, std::string_view text)
+{
+    std::vector<unsigned char> digest(32);
+    HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(text.data()),
+         text.size(), digest.data(), nullptr);
+    return digest;
+}
+
+} // namespace
+
+AwsSettings awsSettings()
+{
+    const std::string name = firstVariable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}, "default");
+    Section profile;
+    readSection(pathVariable({"AWS_CONFIG_FILE"}, "~/.aws/config"), name == "default" ? name : "profile " + name,
+                profile);
+    readSection(pathVariable({"AWS_SHARED_CREDENTIALS_FILE"}, "~/.aws/credentials"), name, profile);
+    AwsSettings settings{firstVariable({"AWS_ACCESS_KEY_ID"}),
+                         firstVariable({"AWS_SECRET_ACCESS_KEY"}),
+                         firstVariable({"AWS_SESSION_TOKEN"}),
+                         {},
+                         {}};
+    if (settings.accessKey.empty()) {
+        settings = {
+            profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"], {}, {}};
+    }
+    settings.region =
+        firstVariable({"AWS_REGION", "AWS_DEFAULT_REGION"}, profile.try_emplace("region", "us-east-1").first->second);
+    settings.endpoint = firstVariable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, profile["endpoint_url"]);
+    settings.endpoint.erase(settings.endpoint.find_last_not_of('/') + 1);
+    return settings;
+}
+
+std::vector<std::string> signedHeaders(const AwsSettings& settings, const std::string& url,
+                                       std::chrono::system_clock::time_point now)
+{
+    const std::string origin = originOf(url);
+    const std::size_t question = std::min(url.find('?'), url.size());
+    const std::string time = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(now)));
+    Section headers{
+        {"host", origin.substr(origin.find("://") + 3)}, {"x-amz-content-sha256", sha256Hex("")}, {"x-amz-date", time}};
+    if (!settings.sessionToken.empty()) {
+        headers["x-amz-security-token"] = settings.sessionToken;
+    }
+    std::vector<std::string> lines;
+    std::string canonical;
+    std::string names;
+    for (const auto& [name, value] : headers) {
+        lines.push_back(fmt::format("{}: {}", name, value));
+        canonical += fmt::format("{}:{}\n", name, value);
+        names += (names.empty() ? "" : ";") + name;
+    }
+    const std::string request =
+        fmt::format("GET\n{}\n{}\n{}\n{}\n{}", url.substr(0, question).substr(origin.size()),
+                    url.substr(std::min(question + 1, url.size())), canonical, names, sha256Hex(""));
+    const std::string scope = fmt::format("{}/{}/s3/aws4_request", time.substr(0, 8), settings.region);
+    const std::string secret = "AWS4" + settings.secretKey;
+    std::vector<unsigned char> key(secret.begin(), secret.end());
+    for (const std::string_view part : split(scope, '/')) {
+        key = hmac(key, part);
+    }
+    const auto signature = hmac(key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, sha256Hex(request)));
+    lines.push_back(fmt::format("Authorization: AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={:02x}",
+                                settings.accessKey, scope, names, fmt::join(signature, "")));
+    return lines;
+}
+
+} // namespace wscope::remote

@@ -1,0 +1,130 @@
+#include "core/base/text.h"
+#include "core/io/remote/remote_file.h"
+#include "core/io/remote/store.h"
+#include "core/io/url.h"
+
+#include <openssl/evp.h>
+#include <set>
+
+namespace wscope::remote {
+namespace {
+
+std::string base64(std::string_view text)
+{
+    std::string encoded(4 * (text.size() / 3) + 5, '\0');
+    encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size())));
+    return encoded;
+}
+
+/// Any web server. A location is a URL with its path decoded and its secrets, a password or a query, taken out.
+class WebStore final : public Store {
+public:
+    std::string resolve(const std::string& location) override
+    {
+        m_probes.clear();
+        m_listings.clear();
+        if (m_typed.find(location)) {
+            return location;
+        }
+        std::string url = location.substr(0, location.find('#'));
+        const std::size_t host = url.find("://") + 3;
+        std::string password;
+        if (const std::size_t at = originOf(url).rfind('@'); at != std::string::npos) {
+            password = percentDecoded(url.substr(host, at - host));
+            url.erase(host, at + 1 - host);
+            m_passwords.set(originOf(url), password);
+        }
+        const std::size_t query = std::min(url.find('?'), url.size());
+        std::string plain = originOf(url) + percentDecoded(url.substr(0, query).substr(originOf(url).size()));
+        while (plain.ends_with('/')) {
+            plain.pop_back();
+        }
+        m_typed.set(plain, replaceAll(url, " ", "%20"));
+        return plain;
+    }
+
+    std::optional<Entry> stat(const std::string& location) override
+    {
+        const Response response = probed(location);
+        // Servers send a folder on to its name with a slash, whether or not they will list it.
+        if (response.url.substr(0, response.url.find('?')).ends_with('/') && response.status != 404 &&
+            response.status != 401) {
+            return Entry{baseName(location), true, 0};
+        }
+        if (const std::optional<RemoteInfo> info = infoIn(response)) {
+            return Entry{baseName(location), false, info->size};
+        }
+        if (response.status >= 400 && response.status < 429) {
+            return std::nullopt; // Object stores answer 403 for what they do not have.
+        }
+        throw refusal(location, response);
+    }
+
+    /// From the server's index page, which gives no sizes. Empty if there is none.
+    std::vector<Entry> list(const std::string& location) override
+    {
+        return m_listings.get(location, [&] {
+            const Response page = get(requestFor(location + "/"));
+            std::vector<Entry> entries;
+            std::set<std::string> seen;
+            for (const std::string& link : textsBetween(page.succeeded() ? page.body : "", "href=\"", "\"")) {
+                std::string name = percentDecoded(std::string_view(link).substr(link.starts_with("./") ? 2 : 0));
+                const bool isFolder = name.ends_with('/');
+                name.resize(name.size() - (isFolder ? 1 : 0));
+                if (!name.empty() && name != "." && name != ".." && link.find_first_of("?#") == std::string::npos &&
+                    !contains(name, "/") && seen.insert(name).second) {
+                    entries.push_back({name, isFolder, 0});
+                }
+            }
+            return entries;
+        });
+    }
+
+    ByteSourcePtr open(const std::string& location) override
+    {
+        const Response response = probed(location);
+        const std::optional<RemoteInfo> info = infoIn(response);
+        if (!info) {
+            throw refusal(location, response);
+        }
+        if (response.status == 200 && !response.isCut) {
+            return bytesInMemory(location, response.body); // so small that it came whole
+        }
+        return remoteFile(requestFor(location), *info);
+    }
+
+private:
+    Request requestFor(const std::string& location) const
+    {
+        const std::string origin = originOf(location);
+        const std::string encoded = origin + percentEncoded(std::string_view(location).substr(origin.size()), "/");
+        Request request{.name = location, .url = m_typed.find(location).value_or(encoded)};
+        if (const std::optional<std::string> password = m_passwords.find(origin)) {
+            request.authorize = [header = "Authorization: Basic " + base64(*password)](const std::string&) {
+                return std::vector{header};
+            };
+        }
+        return request;
+    }
+
+    Response probed(const std::string& location)
+    {
+        return m_probes.get(location, [&] { return probe(requestFor(location)); });
+    }
+
+    Answers<std::string> m_typed;     // by location: the URL exactly as it was given, since it may be signed
+    Answers<std::string> m_passwords; // by origin
+    Answers<Response> m_probes;
+    Answers<std::vector<Entry>> m_listings;
+};
+
+} // namespace
+
+Store& webStore()
+{
+    static WebStore store;
+    return store;
+}
+
+} // namespace wscope::remote

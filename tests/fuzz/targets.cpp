@@ -1,0 +1,111 @@
+#include "tests/fuzz/targets.h"
+
+#include "core/edit/recipe.h"
+#include "core/formats/file_formats.h"
+#include "core/formats/layout.h"
+#include "core/formats/open.h"
+#include "core/model/parameters.h"
+#include "core/model/scales.h"
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <ranges>
+#include <unistd.h>
+
+namespace wscope::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The indexes, each among the files that it describes.
+const std::map<std::string_view, fs::path> indexes{
+    {"dcp", "dcp-mixed-entries/checkpoint/.metadata"},
+    {"dcp-zstd", "dcp-zstd/checkpoint/__0_0.distcp"},
+    {"dcp-fragment", "dcp-safetensors-shards/checkpoint/shard-00002-model-00001-of-00001.safetensors"},
+    {"shard-index", "hf-sharded/model/model.safetensors.index.json"},
+    {"config", "hf-tied/model/config.json"},
+    {"offload", "offload-safetensors/offload/index.json"},
+    {"zero-model", "zero-stage3-fp32/checkpoint/global_step3/zero_pp_rank_0_mp_rank_00_model_states.pt"},
+    {"zero-optimizer", "zero-stage2-fp32/checkpoint/global_step3/zero_pp_rank_0_mp_rank_00_optim_states.pt"},
+    {"rank-file", "ranks-hybrid/actor/model_world_size_4_rank_0.pt"},
+};
+
+void tolerate(const std::function<void()>& step)
+{
+    try {
+        step();
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+    }
+}
+
+void readEnds(const TensorSource& source)
+{
+    const std::uint64_t block = infoOf(source.dtype()).blockElements;
+    const std::uint64_t count = std::min<std::uint64_t>(source.elements(), 300 * block);
+    std::vector<std::byte> buffer(byteCount(source.dtype(), count));
+    source.readHint();
+    source.read({0, count}, buffer);
+    source.read({source.elements() - count, count}, buffer);
+    source.placements();
+}
+
+void use(Checkpoint& checkpoint)
+{
+    attachScales(checkpoint);
+    for (const Tensor& tensor : checkpoint.tensors | std::views::take(64)) {
+        tolerate([&] { readEnds(*tensor.stored); });
+        tolerate([&] { readEnds(*tensor.values); });
+    }
+    linkParameters(checkpoint, true);
+    std::erase_if(checkpoint.tensors, [](const Tensor& tensor) { return !tensor.isReadable(); });
+    for (const Target target : {Target::PytorchFile, Target::SafetensorsFolder, Target::GgufFile}) {
+        tolerate([&] { layOut(checkpoint, target); });
+    }
+}
+
+/// Copies of the corpus's folders, made once and removed at exit.
+class Folders {
+public:
+    ~Folders() { fs::remove_all(m_root); }
+
+    fs::path with(const fs::path& file, std::string_view content)
+    {
+        const fs::path folder = m_root / file.parent_path();
+        if (fs::create_directories(folder)) {
+            fs::copy("tests/fixtures/corpus" / file.parent_path(), folder);
+        }
+        std::ofstream(m_root / file, std::ios::binary) << content;
+        return folder;
+    }
+
+private:
+    fs::path m_root = fs::temp_directory_path() / ("weightscope-fuzz-" + std::to_string(getpid()));
+};
+
+Checkpoint open(std::string_view target, std::string_view input)
+{
+    static Folders folders;
+    if (const auto index = indexes.find(target); index != indexes.end()) {
+        return openCheckpoint(folders.with(index->second, input).string(), {.partial = true});
+    }
+    Reading reading("no-such-folder", true, {});
+    readFile(bytesInMemory("no-such-folder/input", std::string(input)), reading);
+    return std::move(reading).finish();
+}
+
+} // namespace
+
+void run(std::string_view target, std::string_view input)
+{
+    tolerate([&] {
+        if (target == "recipe") {
+            recipeToJson(parseRecipe(input, "input"));
+        } else {
+            Checkpoint checkpoint = open(target, input);
+            use(checkpoint);
+        }
+    });
+}
+
+} // namespace wscope::fuzz
