@@ -22,8 +22,19 @@ find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # These settings let checkouts in different folders share objects, precompiled headers included.
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+        CCACHE_PCH_EXTSUM=1
         CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
+
+# precompile(TARGET HEADER...). A precompiled header's bytes differ in each build folder, so ccache is given a
+# stable stand-in for them, and the compiler lists the headers inside it as dependencies of each object.
+function(precompile target)
+    target_precompile_headers(${target} PRIVATE ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-deps>)
+    foreach(extension gch pch)
+        file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.${extension}.sum CONTENT "${ARGN}")
+    endforeach()
+endfunction()
 
 # Fused multiply-adds would make results differ between processors, and from the libraries that we match.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
@@ -44,6 +55,7 @@ if(WEIGHTSCOPE_GUI)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+add_subdirectory(resources/linux)
 if(WEIGHTSCOPE_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -14,7 +14,7 @@ target_compile_definitions(wscope_core PRIVATE WEIGHTSCOPE_VERSION="${PROJECT_VE
 target_link_libraries(wscope_core
     PUBLIC Threads::Threads fmt::fmt
     PRIVATE nlohmann_json::nlohmann_json hwy::hwy ZLIB::ZLIB OpenSSL::Crypto PkgConfig::CORE_LIBRARIES)
-target_precompile_headers(wscope_core PRIVATE
+precompile(wscope_core
     <algorithm> <array> <atomic> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
     <optional> <ranges> <set> <span> <stop_token> <string> <unordered_map> <unordered_set> <vector>
     <fmt/format.h>)

@@ -41,7 +41,7 @@ def split_command(command: str) -> tuple[list[str], Path | None]:
             header = Path(next(words))
         elif word in ("-o", "-c"):
             next(words)
-        elif word not in ("-Winvalid-pch", "-Wno-restrict", "-Werror"):
+        elif word not in ("-Winvalid-pch", "-fpch-deps", "-Wno-restrict", "-Werror"):
             flags.append(word)
     return [*flags, "-Wno-unknown-warning-option", "-Wno-missing-designated-field-initializers"], header
 

@@ -13,7 +13,7 @@ target_compile_definitions(wscope_ui
     PUBLIC QT_NO_SIGNALS_SLOTS_KEYWORDS signals=Q_SIGNALS
     PRIVATE WEIGHTSCOPE_VERSION="${PROJECT_VERSION}")
 target_compile_options(wscope_ui PRIVATE $<$<CONFIG:Release>:-O1>) # The loops that matter are in core.
-target_precompile_headers(wscope_ui PRIVATE <QtWidgets> <qcustomplot.h> <ranges> <span> <stop_token> <fmt/format.h>)
+precompile(wscope_ui <QtWidgets> <qcustomplot.h> <ranges> <span> <stop_token> <fmt/format.h>)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${resources}/icons/*.svg ${resources}/sample-run/*)

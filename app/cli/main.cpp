@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
+#include "core/io/process.h"
 
 #include <cstdio>
 
@@ -9,7 +10,7 @@ namespace {
 
 Exit run(const Arguments& arguments)
 {
-    setThreadCount(arguments.threads);
+    setThreadCount(arguments.threads != 0 ? arguments.threads : usableCores());
     Terminal terminal(arguments.quiet);
     const JobScope scope(terminal.job());
     switch (arguments.command) {

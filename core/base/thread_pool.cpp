@@ -7,24 +7,8 @@
 #include <utility>
 #include <vector>
 
-#if __has_include(<sched.h>)
-#include <sched.h>
-#endif
-
 namespace wscope {
 namespace {
-
-unsigned usableCores()
-{
-#ifdef CPU_COUNT
-    // A cluster job is often confined to a few cores of a large machine.
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
-        return static_cast<unsigned>(CPU_COUNT(&cores));
-    }
-#endif
-    return std::max(1U, std::thread::hardware_concurrency());
-}
 
 struct Batch;
 thread_local const Batch* runningBatch = nullptr;
@@ -104,7 +88,7 @@ public:
         }
     }
 
-    std::atomic<unsigned> limit = usableCores();
+    std::atomic<unsigned> limit = std::max(1U, std::thread::hardware_concurrency());
 
 private:
     Batch* mostUrgent(const Batch* within) const
@@ -167,7 +151,7 @@ void parallelFor(std::size_t count, const Job& job, const std::function<void(std
 
 void setThreadCount(unsigned count)
 {
-    Pool::instance().limit = count == 0 ? usableCores() : count;
+    Pool::instance().limit = std::max(1U, count);
 }
 
 unsigned threadCount()

@@ -12,7 +12,7 @@ namespace wscope {
 /// index is rethrown, once every body that started has returned.
 void parallelFor(std::size_t count, const Job& job, const std::function<void(std::size_t)>& body);
 
-/// Threads that one job may use, the caller included. 0 means one for each core that the process may run on.
+/// Threads that one job may use, the caller included. At first, one for each core of the machine.
 void setThreadCount(unsigned count);
 unsigned threadCount();
 

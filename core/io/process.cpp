@@ -2,11 +2,14 @@
 
 #include "core/base/error.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 #ifndef __linux__
@@ -54,6 +57,16 @@ std::string ownExecutable()
     std::error_code error;
     const std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe", error);
     return error ? "wscope" : path.string();
+}
+
+unsigned usableCores()
+{
+#ifdef __linux__
+    if (cpu_set_t cores; ::sched_getaffinity(0, sizeof cores, &cores) == 0) {
+        return static_cast<unsigned>(CPU_COUNT(&cores));
+    }
+#endif
+    return std::max(1U, std::thread::hardware_concurrency());
 }
 
 } // namespace wscope

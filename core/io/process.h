@@ -14,5 +14,7 @@ struct ProgramResult {
 ProgramResult runProgram(const std::vector<std::string>& words);
 /// The path of the running wscope, or its bare name where the system does not tell.
 std::string ownExecutable();
+/// The cores that this process may run on: a cluster job often has a few of a large machine.
+unsigned usableCores();
 
 } // namespace wscope

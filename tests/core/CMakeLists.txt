@@ -6,5 +6,5 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(core_tests ${sources})
 target_link_libraries(core_tests PRIVATE wscope_core fuzz_targets hwy::hwy ZLIB::ZLIB GTest::gmock_main)
 target_compile_options(core_tests PRIVATE -O0) # Optimising assertions costs more than it saves.
-target_precompile_headers(core_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random> <fmt/format.h>)
+precompile(core_tests <gmock/gmock.h> <filesystem> <fstream> <random> <fmt/format.h>)
 add_test(NAME core COMMAND core_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

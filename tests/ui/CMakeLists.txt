@@ -4,7 +4,7 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Test)
 add_library(window_driver STATIC driver/driver.cpp driver/files.cpp)
 target_link_libraries(window_driver PUBLIC wscope_ui Qt6::Test)
 target_compile_options(window_driver PRIVATE -O0)
-target_precompile_headers(window_driver PRIVATE <QtTest> <QtWidgets> <ranges> <stop_token>)
+precompile(window_driver <QtTest> <QtWidgets> <ranges> <stop_token>)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ui_tests ${sources})

@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Check that each folder includes only what docs/architecture.md allows it to."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CORE = ["base", "io", "kernels", "model", "containers", "formats", "analysis", "edit", "export"]
+LAYERS = [f"core/{name}" for name in CORE] + ["ui", "app"]
+INCLUDE = re.compile(r'^#\s*include [<"]([^>"]+)[>"]', re.MULTILINE)
+PARSERS = re.compile(r"core/containers/|core/formats/\w+/")
+LINUX_ONLY = re.compile(r"__linux__|<linux/|/proc/|\b(copy_file_range|sync_file_range|renameat2|sched_getaffinity)\b")
+
+
+def layer_of(name: str) -> int | None:
+    return next((rank for rank, layer in enumerate(LAYERS) if name.startswith(layer + "/")), None)
+
+
+def faults(name: str, text: str) -> Iterator[str]:
+    own = layer_of(name)
+    if own is None:
+        yield "is in no known layer"
+        return
+    for included in INCLUDE.findall(text):
+        if (layer_of(included) or 0) > own:
+            yield f"includes {included}, from a higher layer"
+        if name.startswith(("core/", "app/cli/")) and re.match(r"Q[A-Zt]|qcustomplot|ui/", included):
+            yield f"includes {included}, but must build without Qt"
+        if own > LAYERS.index("core/formats") and PARSERS.match(included):
+            yield f"includes {included}, but nothing after the readers may know a format"
+    if not name.startswith("core/io/") and (call := LINUX_ONLY.search(text)):
+        yield f"uses {call[0]}, which belongs in core/io"
+
+
+def main() -> int:
+    paths = [path for top in ("core", "ui", "app") for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cpp")]
+    names = sorted(path.relative_to(ROOT).as_posix() for path in paths)
+    found = [f"{name} {fault}" for name in names for fault in faults(name, (ROOT / name).read_text())]
+    print("\n".join([*found, f"layers: {len(names)} files, {len(found)} faults"]))
+    return int(bool(found))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

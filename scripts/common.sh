@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# What scripts/run, scripts/test and .ci/run share. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+as_root() {
+    if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+        echo "Installing ${missing[*]}" >&2
+        as_root apt-get update -qq
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    fi
+}
+
+install_build_packages() {
+    install_packages g++ cmake ninja-build ccache pkg-config ca-certificates \
+        libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libhwy-dev libre2-dev libssl-dev libzstd-dev \
+        nlohmann-json3-dev zlib1g-dev \
+        qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-dejavu-core "$@"
+}
+
+# configure FOLDER [CMAKE_OPTION...]. A folder that plain CMake made keeps its generator.
+configure() {
+    local folder=$1 generator=(-G Ninja)
+    shift
+    [[ -f $folder/CMakeCache.txt ]] && generator=()
+    cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
+}
+
+# build FOLDER [TARGET...]
+build() {
+    local folder=$1
+    shift
+    cmake --build "$folder" --parallel "$(nproc)" ${1:+--target "$@"}
+}
