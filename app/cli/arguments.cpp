@@ -202,8 +202,7 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
     std::string format;
     CLI::App app("Inspect, compare and convert machine-learning checkpoints, with no Python.", "wscope");
     app.set_version_flag("--version", "wscope " WEIGHTSCOPE_VERSION);
-    app.footer(
-        "Exit status: 0 fine; 1 diff found a difference, or audit or timeline an error; 2 the job could not be done.");
+    app.footer("Exit status: 0 fine; 1 diff found a difference, or audit an error; 2 the job could not be done.");
     app.get_formatter()->column_width(34);
     app.require_subcommand(0, 1);
     const std::string pathHelp = "A checkpoint: a file, a folder or a URL";

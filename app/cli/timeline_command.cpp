@@ -85,7 +85,7 @@ Exit runTimeline(const Arguments& arguments, Terminal& terminal)
                     "list the keys to see their names");
     }
     (arguments.json ? printJson : printTable)(timeline, terminal);
-    return timeline.firstBadStep() ? Exit::Found : Exit::Fine;
+    return Exit::Fine;
 }
 
 } // namespace wscope::cli

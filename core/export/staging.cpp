@@ -175,6 +175,9 @@ void Staging::writeJournal(unsigned part, unsigned parts, const Completed& compl
 void Staging::remove()
 {
     std::error_code ignored;
+    if (fs::exists(spareFolder(), ignored)) {
+        return; // It holds an older output that could not be put back yet.
+    }
     fs::remove_all(m_own, ignored);
     m_lock.reset(); // NFS cannot remove a folder that holds an open file.
     fs::remove_all(m_place, ignored);

@@ -1,6 +1,7 @@
 """Time wscope beside PyTorch and beside plain I/O: compare.py WSCOPE DIR [JOB...] [--runs N].
 
-DIR comes from make_inputs.py. The contenders take turns, page cache warm, and each figure is a median.
+DIR comes from make_inputs.py. The contenders take turns, and each figure is a median. The page cache is warm,
+except in stats-cold, where the input is dropped from it before each turn.
 wscope is timed as a whole process; the peer without its start-up and imports. The floor is the time to
 read the inputs on every core and, for a conversion, to write and flush as many bytes as the output has.
 A job holds if it reaches its goal or is within a tenth of the floor, and stays within the memory goal.
@@ -30,6 +31,8 @@ class Job(NamedTuple):
     verb: str
     inputs: list[str]
     speedup_goal: float
+    options: tuple[str, ...] = ()
+    cold: bool = False
 
 
 JOBS = {
@@ -41,6 +44,10 @@ JOBS = {
     "convert-safetensors": Job("convert", ["f32.safetensors"], 2.5),
     "convert-pytorch": Job("convert", ["f32.pt"], 2.5),
     "unshard-dcp": Job("convert", ["dcp"], 4),
+    "unshard-zero3": Job("convert", ["zero3"], 4, ("--preset", "inference")),
+    "stats-q4k": Job("stats", ["q4k.gguf"], 10),
+    "convert-transposed": Job("convert", ["transposed.pt"], 2.5),
+    "stats-cold": Job("stats", ["f32.safetensors"], 5, cold=True),
 }
 
 
@@ -55,8 +62,25 @@ def run(command: list[str], fine: tuple[int, ...] = (0,)) -> tuple[float, float,
     return seconds, int(done.stderr.split()[-1]) / 1000, done.stdout.decode()
 
 
+def files_of(job: Job) -> list[Path]:
+    return [f for name in job.inputs for f in (Path(name), *Path(name).rglob("*")) if f.is_file()]
+
+
+def prepare_cache(job: Job) -> None:
+    for path in files_of(job):
+        with path.open("rb", buffering=0) as file:
+            if job.cold:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            else:
+                while file.read(BLOCK):
+                    pass
+
+
 def floor(job: Job) -> float:
-    files = [f for name in job.inputs for f in (Path(name), *Path(name).glob("*")) if f.is_file()]
+    files = files_of(job)
+    # Of a ZeRO file, only the master weights are needed, and the two moments are not.
+    needed = 1 / 3 if job.inputs == ["zero3"] else 1
+    prepare_cache(job)
     cores = len(os.sched_getaffinity(0))
     Path(OUT).unlink(missing_ok=True)
     out = os.open(OUT, os.O_WRONLY | os.O_CREAT)
@@ -64,7 +88,7 @@ def floor(job: Job) -> float:
     def share(core: int) -> None:
         buffer, base = memoryview(mmap.mmap(-1, BLOCK)), 0  # page-aligned
         for path in files:
-            blocks = -(-path.stat().st_size // BLOCK)
+            blocks = -(-int(path.stat().st_size * needed) // BLOCK)
             with path.open("rb", buffering=0) as file:
                 for block in range(blocks * core // cores, blocks * (core + 1) // cores):
                     os.preadv(file.fileno(), [buffer], block * BLOCK)
@@ -80,10 +104,6 @@ def floor(job: Job) -> float:
     return time.perf_counter() - start
 
 
-def reference(job: Job) -> Path:
-    return Path("many.safetensors" if job.verb == "list" else "bf16.safetensors")
-
-
 def count_tensors(result: Path | str) -> int:
     """Count the tensors in a safetensors file, or in what wscope printed."""
     if isinstance(result, str):
@@ -95,12 +115,16 @@ def count_tensors(result: Path | str) -> int:
 def measure(wscope: str, job: Job) -> tuple[float, ...]:
     paths = job.inputs + [OUT] * (job.verb == "convert")
     options = ["--dtype", "bfloat16"] if job.verb == "convert" else ["--json"]
-    limit = floor(job)  # also warms the page cache
-    ours, our_mb, result = run([wscope, job.verb, *paths, *options], (1,) if job.verb == "diff" else (0,))
-    if count_tensors(Path(OUT) if job.verb == "convert" else result) != count_tensors(reference(job)):
+    listed = json.loads(run([wscope, "list", job.inputs[0], "--json"])[2])["tensors"]
+    expected = sum(tensor["key"].startswith("master.") for tensor in listed) or len(listed)
+    limit = floor(job)
+    prepare_cache(job)
+    ours, our_mb, result = run([wscope, job.verb, *paths, *options, *job.options], (1,) if job.verb == "diff" else (0,))
+    if count_tensors(Path(OUT) if job.verb == "convert" else result) != expected:
         sys.exit(f"wscope {job.verb} {job.inputs[0]} did not cover every tensor")
+    prepare_cache(job)
     _, peer_mb, printed = run([sys.executable, str(PEERS), job.verb, *paths])
-    return ours, our_mb, float(printed), peer_mb, min(limit, floor(job))
+    return ours, our_mb, float(printed.split()[-1]), peer_mb, min(limit, floor(job))
 
 
 def main() -> int:

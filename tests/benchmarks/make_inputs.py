@@ -1,6 +1,7 @@
 """Write the benchmark checkpoints: make_inputs.py DIR [--layers N].
 
-A Llama-shaped model of 45 M parameters a layer. The default of 10 layers takes about 8 GB.
+A Llama-shaped model of 45 M parameters a layer. The default of 10 layers takes about 15 GB.
+The ZeRO checkpoint needs deepspeed. Inputs that are there already are kept.
 """
 
 import argparse
@@ -8,6 +9,8 @@ import os
 import tempfile
 from pathlib import Path
 
+import gguf
+import numpy as np
 import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
@@ -48,17 +51,59 @@ def save_rank(rank: int, store: str) -> None:
     dist.destroy_process_group()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dir", type=Path)
-    parser.add_argument("--layers", type=int, default=10)
-    args = parser.parse_args()
-    args.dir.mkdir(parents=True, exist_ok=True)
-    os.chdir(args.dir)
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.manual_seed(0)
+def save_zero_rank(rank: int, store: str, layers: int) -> None:
+    """Take one real optimizer step under ZeRO-3, and save."""
+    os.environ.update(
+        DS_ACCELERATOR="cpu",
+        RANK=str(rank),
+        LOCAL_RANK=str(rank),
+        WORLD_SIZE="2",
+        MASTER_ADDR="127.0.0.1",
+        MASTER_PORT="29500",
+    )
+    import deepspeed
 
-    weights = model(args.layers)
+    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+
+    class Weights(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            for key, tensor in model(layers).items():
+                self.register_parameter(key.replace(".", "_"), torch.nn.Parameter(tensor))
+
+        def forward(self) -> torch.Tensor:
+            return sum(parameter.sum() for parameter in self.parameters())
+
+    module = Weights()
+    config = {"train_micro_batch_size_per_gpu": 1, "bf16": {"enabled": True}}
+    config["zero_optimization"] = {"stage": 3, "reduce_bucket_size": 50_000_000}
+    engine = deepspeed.initialize(
+        model=module, optimizer=torch.optim.AdamW(module.parameters(), fused=True), config=config
+    )[0]
+    engine.backward(engine())
+    engine.step()
+    engine.save_checkpoint("zero3")
+
+
+def save_q4k(layers: int) -> None:
+    """The gguf package cannot quantize to Q4_K, so these are random blocks with sensible scales."""
+    writer, rng = gguf.GGUFWriter("q4k.gguf", "llama"), np.random.default_rng(0)
+    for layer in range(layers):
+        for name, shape in LAYER.items():
+            if len(shape) == 2:
+                blocks = rng.integers(0, 256, (shape[0], shape[1] // 256, 144), np.uint8)
+                blocks[..., :4] = rng.uniform(5e-5, 2e-4, (*blocks.shape[:2], 2)).astype(np.float16).view(np.uint8)
+                writer.add_tensor(
+                    f"blk.{layer}.{name}", blocks.reshape(shape[0], -1), raw_dtype=gguf.GGMLQuantizationType.Q4_K
+                )
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+
+
+def save_models(layers: int) -> None:
+    weights = model(layers)
     save_file(weights, "f32.safetensors")
     torch.save(weights, "f32.pt")
     save_file({key: t.bfloat16() for key, t in weights.items()}, "bf16.safetensors")
@@ -72,7 +117,27 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         mp.spawn(save_rank, (f"{scratch}/store",), nprocs=RANKS)
-    Path("complete").touch()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dir", type=Path)
+    parser.add_argument("--layers", type=int, default=10)
+    args = parser.parse_args()
+    args.dir.mkdir(parents=True, exist_ok=True)
+    os.chdir(args.dir)
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.manual_seed(0)
+
+    if not Path("dcp").exists():
+        save_models(args.layers)
+    if not Path("transposed.pt").exists():
+        torch.save({key: t.t() for key, t in load_file("f32.safetensors").items()}, "transposed.pt")
+    if not Path("q4k.gguf").exists():
+        save_q4k(args.layers)
+    if not Path("zero3").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            mp.spawn(save_zero_rank, (f"{scratch}/store", args.layers // 2), nprocs=2)
 
 
 if __name__ == "__main__":

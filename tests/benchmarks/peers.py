@@ -7,7 +7,10 @@ know to do it with these libraries; if you find a faster one, put it here.
 import os
 import sys
 import time
+from collections.abc import Iterator
+from typing import Any
 
+import gguf
 import torch
 import torch.distributed.checkpoint as dcp
 from safetensors import safe_open
@@ -16,9 +19,25 @@ from safetensors.torch import load_file, save_file
 BLOCK = 1 << 20  # elements; cache-sized blocks beat whole tensors by a wide margin
 
 
-def load(path: str) -> dict[str, torch.Tensor]:
+class Dequantized:
+    """Decodes a few rows at a time, which is faster than whole tensors."""
+
+    def __init__(self, path: str) -> None:
+        self.reader = gguf.GGUFReader(path)
+
+    def values(self) -> Iterator[torch.Tensor]:
+        for tensor in self.reader.tensors:
+            for row in range(0, len(tensor.data), 512):
+                yield torch.from_numpy(gguf.dequantize(tensor.data[row : row + 512], tensor.tensor_type))
+
+
+def load(path: str) -> Any:
     if path.endswith(".safetensors"):
         return load_file(path)
+    if path.endswith(".gguf"):
+        return Dequantized(path)
+    if os.path.exists(f"{path}/latest"):
+        return zero_to_fp32.get_fp32_state_dict_from_zero_checkpoint(path)
     if not os.path.isdir(path):
         return torch.load(path, weights_only=True, mmap=True)
     entries = dcp.FileSystemReader(path).read_metadata().state_dict_metadata
@@ -65,13 +84,17 @@ def diff(left: str, right: str) -> object:
 
 def convert(source: str, target: str) -> None:
     """Cast to bfloat16 and flush to disk, as a conversion that can be trusted must."""
-    save_file({key: t.bfloat16() for key, t in load(source).items()}, target)
+    save_file(
+        {key: t.to(torch.bfloat16, memory_format=torch.contiguous_format) for key, t in load(source).items()}, target
+    )
     with open(target, "rb") as file:
         os.fsync(file.fileno())
 
 
 if __name__ == "__main__":
     job = {"list": list_keys, "stats": stats, "diff": diff, "convert": convert}[sys.argv[1]]
+    if os.path.exists(f"{sys.argv[2]}/latest"):
+        from deepspeed.utils import zero_to_fp32
     start = time.perf_counter()
     job(*sys.argv[2:])
     print(time.perf_counter() - start)

@@ -74,16 +74,16 @@ def timeline_follows_a_run(ws):
     weights[200][3] = weights[1000][3] = nan
     for step, weight in weights.items():
         save({"frozen": frozen, "w": weight}, f"run/step-{step}.pt")
-    first = ws.json("timeline", "run", status=(1,))
+    first = ws.json("timeline", "run")
     equal([step["step"] for step in first["checkpoints"]], list(weights), "steps")
     equal((first["first_error"], first["never_changed"]), (first["checkpoints"][2]["label"], ["frozen"]), "verdicts")
     near(first["tensors"][1]["steps"][1]["rel_l2"], ((weights[10] - weights[9]).norm() / weights[9].norm()).item(), "w")
-    equal(ws.json("timeline", "run", status=(1,)), first, "result from the cache")
+    equal(ws.json("timeline", "run"), first, "result from the cache")
     for entry in Path("cache").rglob("*.scan"):
         entry.write_bytes(entry.read_bytes()[:-9] + b"\x55" * 9)
-    equal(ws.json("timeline", "run", status=(1,)), first, "result past a damaged cache")
+    equal(ws.json("timeline", "run"), first, "result past a damaged cache")
     save({"frozen": frozen, "w": weights[9]}, "run/step-200.pt")
-    equal(ws.json("timeline", "run", status=(1,))["first_error"], first["checkpoints"][3]["label"], "after a change")
+    equal(ws.json("timeline", "run")["first_error"], first["checkpoints"][3]["label"], "after a change")
 
 
 def audit_notes_and_warnings(ws):

@@ -65,7 +65,8 @@ std::string changedSentence(const Comparison& comparison, std::size_t changed, s
                            : fmt::format("{} of {} changed", formatInteger(changed), countOf(matched, "tensor"));
     text += changed == 1 ? ": " + comparison.keyOf(last) : changed < matched ? whereChanged(comparison) : "";
     if (std::isfinite(total.relativeL2()) && total.relativeL2() > 0) {
-        text += fmt::format(" (by {} in L2)", formatShare(total.relativeL2()));
+        text += fmt::format(". {} by {} in L2", changed == 1 ? "It differs" : "They differ",
+                            formatShare(total.relativeL2()));
     }
     return text + ".";
 }
