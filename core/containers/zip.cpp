@@ -17,6 +17,7 @@ constexpr std::size_t locatorBytes = 20;
 constexpr std::size_t end64Bytes = 56;
 constexpr std::size_t entryBytes = 46;
 constexpr std::uint16_t deflated = 8;
+constexpr std::size_t mostRecords = limits::tensorCount + 1000;
 constexpr std::uint64_t mostDirectoryBytes = 128 * limits::tensorCount;
 
 template <typename T>
@@ -166,9 +167,12 @@ ZipEntry nextEntry(std::string_view& rest, const ByteSource& file)
 ZipArchive::ZipArchive(ByteSourcePtr file) : m_file(std::move(file)), m_directory(readDirectory(*m_file))
 {
     for (std::string_view rest = m_directory; !rest.empty();) {
+        if (m_entries.size() == mostRecords) {
+            throw pastLimit(m_file->name(), "records in a zip archive", mostRecords);
+        }
         m_entries.push_back(nextEntry(rest, *m_file));
     }
-    m_positions.reserve(m_entries.size());
+
     for (std::size_t i = 0; i < m_entries.size(); ++i) {
         m_positions[m_entries[i].name] = i;
     }
@@ -181,8 +185,8 @@ bool ZipArchive::recognises(std::string_view head)
 
 const ZipEntry* ZipArchive::find(std::string_view name) const
 {
-    const auto found = m_positions.find(name);
-    return found == m_positions.end() ? nullptr : &m_entries[found->second];
+    const std::size_t* position = m_positions.find(name);
+    return position == nullptr ? nullptr : &m_entries[*position];
 }
 
 ByteSourcePtr ZipArchive::open(const ZipEntry& entry) const

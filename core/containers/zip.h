@@ -1,9 +1,7 @@
 #pragma once
 
+#include "core/containers/flat_map.h"
 #include "core/io/byte_source.h"
-
-#include <unordered_map>
-#include <vector>
 
 namespace wscope {
 
@@ -35,7 +33,7 @@ private:
     ByteSourcePtr m_file;
     std::string m_directory;
     std::vector<ZipEntry> m_entries;
-    std::unordered_map<std::string_view, std::size_t> m_positions;
+    FlatMap<std::string_view, std::size_t> m_positions;
 };
 
 namespace zip {

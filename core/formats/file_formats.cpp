@@ -47,6 +47,7 @@ constexpr auto fileFormats = std::to_array<FileFormat>({
     {numpy::recognises, numpy::readNpy},
     {ZipArchive::recognises, readZip},
     {pytorch::TorchFile::isPickle, readPickle},
+    {pytorch::isTorchTar, readPickle},
 });
 
 struct Stranger {

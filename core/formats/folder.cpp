@@ -1,10 +1,8 @@
 #include "core/formats/folder.h"
 
-#include "core/base/json.h"
-#include "core/base/limits.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/file_formats.h"
+#include "core/io/input_errors.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -93,7 +91,11 @@ bool Folder::hasFolder(std::string_view name) const
 const std::vector<Entry>& Folder::entries() const
 {
     if (!m_entries) {
-        m_entries = listFolder(m_location);
+        m_entries.emplace();
+        m_listingFailure = failureOf([&] { m_entries = listFolder(m_location); });
+        if (m_listingFailure && isRemote(m_location)) {
+            throw Error(*m_listingFailure); // A broken connection must not pass for a folder with less in it.
+        }
         if (m_entries->empty() && isRemote(m_location)) {
             m_entries = probeUsualNames(m_location);
         }
@@ -124,19 +126,6 @@ std::string Folder::pathOfUntrusted(std::string_view name, const std::string& so
                     "do not trust this checkpoint unless you know why");
     }
     return path(name);
-}
-
-Value readJson(const ByteSource& file)
-{
-    constexpr std::uint64_t mostBytes = 2 * limits::headerBytes;
-    if (file.size() > mostBytes) {
-        throw pastLimit(file.name(), "bytes in a JSON file", mostBytes);
-    }
-    const std::string text = readString(file, 0, file.size());
-    if (text.empty() || text.starts_with("version https://") || trim(text).starts_with('<')) {
-        throw notACheckpoint(file);
-    }
-    return parseJson(text, file.name());
 }
 
 int numberIn(const std::string& digits)

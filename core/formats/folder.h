@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/base/value.h"
+#include "core/base/error.h"
+#include "core/formats/bounded_json.h"
 #include "core/io/location.h"
 
 #include <memory>
@@ -37,8 +38,9 @@ public:
 
     bool hasFile(std::string_view name) const;
     bool hasFolder(std::string_view name) const;
-    /// In natural order.
+    /// In natural order. Empty if it may not be listed, which need not keep a file in it from opening.
     const std::vector<Entry>& entries() const;
+    const std::optional<Error>& listingFailure() const { return m_listingFailure; }
     std::vector<std::string> namesMatching(const NamePattern& pattern) const;
 
     /// The path of a name that came from the file `source`. Throws if it leads out of the folder.
@@ -47,10 +49,9 @@ public:
 private:
     std::string m_location;
     mutable std::optional<std::vector<Entry>> m_entries;
+    mutable std::optional<Error> m_listingFailure;
 };
 
-/// A whole JSON file. A Git LFS pointer or a web page in its place is reported as such.
-Value readJson(const ByteSource& file);
 /// The number in a group of a NamePattern that took at most nine digits.
 int numberIn(const std::string& digits);
 

@@ -85,6 +85,9 @@ private:
             throw Error(*refusal);
         }
         const std::vector<CheckpointChoice> choices = findCheckpoints(folder.location(), m_job);
+        if (folder.listingFailure()) {
+            throw Error(*folder.listingFailure());
+        }
         if (choices.empty()) {
             throw Error(ErrorKind::Missing, folder.location(),
                         folder.hasFile("config.json") ? "the folder has a config.json but no weights"

@@ -47,18 +47,21 @@ void flatten(const std::string& key, const Nesting& nesting, const Value& value,
 /// The weights are still of use, so a bad side file is a warning and not damage.
 void readSideFile(const Folder& folder, const std::string& name, Reading& reading)
 {
-    const std::optional<Error> failure = failureOf([&] {
+    try {
         const ByteSourcePtr file = openBytes(folder.path(name));
         reading.checkpoint.files.push_back({name, FileRole::Side, file->size(), file});
         const std::string_view stem = std::string_view(name).substr(0, name.rfind('.'));
         if (name.ends_with(".json") && std::ranges::find(valueFileStems, stem) != valueFileStems.end()) {
             std::ranges::move(sideValuesOf(stem, readJson(*file)), std::back_inserter(reading.checkpoint.values));
         }
-    });
-    if (failure) {
+    } catch (const Error& failure) {
+        Job::current().throwIfStopped();
+        if (failure.kind() == ErrorKind::Io && isRemote(folder.location())) {
+            throw;
+        }
         reading.addFinding({.check = "unreadable-side-file",
                             .severity = Severity::Warning,
-                            .message = fmt::format("{}: {}.", failure->where(), failure->cause()),
+                            .message = fmt::format("{}: {}.", failure.where(), failure.cause()),
                             .why = "A loader that needs this file will fail, though the weights are whole.",
                             .remedy = "Correct the file, or copy it again."});
     }

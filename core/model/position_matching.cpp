@@ -88,7 +88,7 @@ public:
         constexpr std::size_t mostSteps = 50'000'000;
         const bool ordered =
             restoreModuleOrder(m_checkpoint, m_weights) && m_groups.size() * m_weights.size() <= mostSteps;
-        if (!ordered || !matchInOrder()) {
+        if (!ordered || !(matchEndToEnd() || matchInOrder())) {
             for (auto& entry : alike) {
                 matchAlike(entry.second, !ordered);
             }
@@ -138,6 +138,29 @@ private:
         for (std::size_t i = 0; i < alike.slots.size(); ++i) {
             alike.slots[i]->weight = settled ? std::optional(alike.weights[i]) : std::nullopt;
         }
+    }
+
+    /// Groups that spell out the whole module end to end are taken at their word, unless two could be swapped.
+    bool matchEndToEnd()
+    {
+        std::vector<Slot*> slots;
+        std::set<std::vector<Shape>> distinct;
+        for (Group& group : m_groups) {
+            std::vector<Shape> shapes;
+            for (Slot& slot : group) {
+                slots.push_back(&slot);
+                shapes.push_back(slot.shape != nullptr ? *slot.shape : Shape());
+            }
+            distinct.insert(std::move(shapes));
+        }
+        const auto fits = [&](const Slot* slot, std::size_t weight) {
+            return slot->shape != nullptr && *slot->shape == m_checkpoint.tensors[weight].shape();
+        };
+        const bool matches = distinct.size() == m_groups.size() && std::ranges::equal(slots, m_weights, fits);
+        for (std::size_t i = 0; matches && i < slots.size(); ++i) {
+            slots[i]->weight = m_weights[i];
+        }
+        return matches;
     }
 
     /// The earliest weights, or the latest, that a group can be in order. Nothing if there are none.

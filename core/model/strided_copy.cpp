@@ -23,12 +23,16 @@ void copyRun(CopyAxis axis, const std::byte* in, std::byte* out)
 template <std::size_t Bytes>
 void copyTransposed(CopyAxis alongInput, CopyAxis alongOutput, const std::byte* in, std::byte* out)
 {
-    constexpr std::uint64_t tile = std::max<std::uint64_t>(64 / Bytes, 16);
+    constexpr std::uint64_t tile = 64;
     for (std::uint64_t first = 0; first < alongOutput.size; first += tile) {
-        const CopyAxis run{std::min(tile, alongOutput.size - first), alongOutput.inStride, alongOutput.outStride};
+        const std::uint64_t count = std::min(tile, alongOutput.size - first);
         for (std::uint64_t i = 0; i < alongInput.size; ++i) {
-            copyRun<Bytes>(run, in + (first * run.inStride + i * alongInput.inStride) * Bytes,
-                           out + (first * run.outStride + i * alongInput.outStride) * Bytes);
+            const std::byte* from = in + (first * alongOutput.inStride + i * alongInput.inStride) * Bytes;
+            std::byte* to = out + (first * alongOutput.outStride + i * alongInput.outStride) * Bytes;
+#pragma GCC unroll 8
+            for (std::uint64_t j = 0; j < count; ++j) {
+                std::memcpy(to + j * alongOutput.outStride * Bytes, from + j * alongOutput.inStride * Bytes, Bytes);
+            }
         }
     }
 }

@@ -3,9 +3,12 @@
 
 import argparse
 import collections
+import io
 import os
 import pickle
+import struct
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -79,7 +82,9 @@ def read_sparse_layouts(ws: Wscope) -> None:
 
 def read_lazy_flags(ws: Wscope) -> None:
     number = randn(4, 5, dtype=torch.complex64)
-    lists_as(ws, save(state := {"conj": number.conj(), "neg": number.conj().imag, "plain": number}, "in.pt"), state)
+    lists_as(
+        ws, save(state := {"conj": number.conj(), "neg": number.clone().conj().imag, "plain": number}, "in.pt"), state
+    )
 
 
 def read_plain_pickles(ws: Wscope) -> None:
@@ -98,6 +103,35 @@ def read_tensors_inside_objects(ws: Wscope) -> None:
     lists_as(ws, "in.pt", {"pair.0": a, "queue.0": b, "args.mean": c})
     need("args.device" in ws.run("convert", "in.pt", "out.pt").stderr, "the foreign object is not listed as left out")
     same(load("out.pt")["args"], {"lr": 0.1, "mean": c})
+
+
+def read_the_tar_format(ws: Wscope) -> None:
+    """No PyTorch that installs today writes it, so it is assembled here, and torch.load says what it holds."""
+    marker = object()
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, item: object) -> str | None:
+            return "2" if item is marker else None
+
+    def pickles(*items: object) -> bytes:
+        stream = io.BytesIO()
+        for item in items:
+            Pickler(stream, 2).dump(item)
+        return stream.getvalue()
+
+    elements = struct.pack("<q", 20) + randn(20).numpy().tobytes()
+    members = {
+        "sys_info": pickles({}),
+        "pickle": pickles({"w": marker}),
+        "tensors": pickles(1, (2, 1, None)) + struct.pack("<6q", 2, 3, 4, 1, 3, 2),
+        "storages": pickles(1, (0, "cpu", torch.FloatStorage)) + elements + pickles([(1, 0, 5, 15)]),
+    }
+    with tarfile.open("in.pth", "w") as archive:
+        for name, content in members.items():
+            (member := tarfile.TarInfo(name)).size = len(content)
+            member.mtime = 0.5  # A fraction makes tarfile add the extended headers that real files have.
+            archive.addfile(member, io.BytesIO(content))
+    lists_as(ws, "in.pth", torch.load("in.pth", weights_only=False))
 
 
 def read_torchscript(ws: Wscope) -> None:

@@ -1,5 +1,4 @@
 #include "core/base/checked.h"
-#include "core/base/json.h"
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/file_formats.h"
 #include "core/formats/rank_pieces.h"
@@ -25,7 +24,7 @@ std::unordered_map<std::string, Shape> savedOffsets(const Checkpoint& fragment, 
 {
     std::unordered_map<std::string, Shape> offsets;
     const PlainValue* info = fragment.findValue(shardingKey);
-    const Value entries = info != nullptr ? parseJson(info->value.text(), where) : Value();
+    const Value entries = info != nullptr ? parseBoundedJson(info->value.text(), where) : Value();
     for (const auto& [key, entry] : entries.fields()) {
         Shape& corner = offsets[key];
         for (const Value& offset : entry["saved_offsets"].items()) {

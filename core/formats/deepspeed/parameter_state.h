@@ -24,5 +24,8 @@ OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, Readi
 /// Lists an inner optimizer's `param_groups` with parameters' names in place of buffers' numbers, and each
 /// parameter's `step`, as a plain PyTorch optimizer would have them.
 void listSettings(StateFile& file, pickle::Node inner, const BufferLayout& layout, Reading& reading);
+void listStep(StateFile& file, pickle::Node step, std::span<const NamedShape> parameters, Reading& reading);
+/// The dict with a flat buffer's moments and step.
+pickle::Node stateOfBuffer(pickle::Node inner, std::size_t buffer);
 
 } // namespace wscope::deepspeed

@@ -53,7 +53,9 @@ std::optional<Folder> tagFolderOf(const Folder& folder, const std::string& chose
         return isPointerName(chosen) ? pointedFolder(folder, chosen) : std::nullopt;
     }
     for (const std::string_view pointer : {"latest", "latest_universal"}) {
-        std::optional<Folder> tag = pointedFolder(folder, pointer);
+        // Other programs write files of this name too.
+        std::optional<Folder> tag;
+        failureOf([&] { tag = pointedFolder(folder, pointer); });
         if (tag && exists(*tag) && holdsOwnFiles(*tag)) {
             return tag;
         }

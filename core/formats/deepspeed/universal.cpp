@@ -58,6 +58,12 @@ OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, Readi
             const Folder folder = folderOf(parameter);
             ParameterState& added = state.parameters.emplace_back(
                 ParameterState{parameter.name, readWhole(folder.path("fp32.pt"), parameter.shape, reading), {}});
+            if (folder.hasFile("step.pt")) {
+                reading.attempt([&] {
+                    StateFile file(folder.path("step.pt"), reading);
+                    listStep(file, file.root(), std::span(&parameter, 1), reading);
+                });
+            }
             for (const std::string& file : files) {
                 added.moments.emplace_back(file.substr(0, file.size() - 3),
                                            readWhole(folder.path(file), parameter.shape, reading));

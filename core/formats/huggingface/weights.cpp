@@ -32,7 +32,7 @@ const NamePattern& indexPattern()
 /// The groups are the stem, the shard's number, the count, and the rest.
 const NamePattern& shardPattern()
 {
-    static const NamePattern pattern(R"((.+[-_])(\d{1,6})-of-(\d{1,6})((?:\.[\w-]+)?\.(?:safetensors|bin)))");
+    static const NamePattern pattern(R"((.+[-_])(\d{1,6})-of-(0?\d{1,5})((?:\.[\w-]+)?\.(?:safetensors|bin)))");
     return pattern;
 }
 

@@ -35,6 +35,7 @@ struct View {
     std::string signature(const Storage& storage) const
     {
         std::string text{static_cast<char>(dtype), static_cast<char>(negate), static_cast<char>(conjugate)};
+        text.reserve(text.size() + 16 * (shape.size() + 1));
         appendLittle<const void*>(text, storage.bytes.get());
         appendLittle<std::uint64_t>(text, offset);
         for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -106,6 +107,10 @@ std::optional<Tensor> TensorFinder::find(Node node, int depth)
     std::optional<Tensor> tensor;
     if (const Node state = wrapperState(node); !state.isNone()) {
         tensor = find(pickle::attributeIn(state, "_local_tensor"), depth + 1);
+    } else if (SourcePtr numbered = m_file.numberedTensorAt(node)) {
+        tensor = makeTensor({}, std::move(numbered));
+    } else if ((function == "Parameter" || function == "Variable") && node.state().isSequence()) {
+        tensor = find(node.state().item(0), depth + 1); // Before 0.4, these wrapped a tensor.
     } else if (const std::optional<Storage> storage = m_file.storageAt(node)) {
         tensor = makeTensor({}, wholeStorage(*storage));
     } else if (SourcePtr array = numpy::pickledArray(node, m_file.file()->name())) {

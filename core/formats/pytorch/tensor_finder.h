@@ -39,7 +39,7 @@ private:
     SourcePtr fromDevice(pickle::Node arguments, int depth);
 
     TorchFile& m_file;
-    std::unordered_map<std::string, SourcePtr> m_views; // by everything that defines them
+    FlatMap<std::string, SourcePtr> m_views;            // by everything that defines them
     std::unordered_map<std::uint32_t, Tensor> m_others; // by node
     std::unordered_map<const ByteSource*, Usage> m_partlyUsed;
 };

@@ -1,6 +1,7 @@
 #include "core/formats/pytorch/torch_file.h"
 
 #include "core/base/checked.h"
+#include "core/base/numbers.h"
 #include "core/formats/file_formats.h"
 #include "core/io/endian.h"
 
@@ -66,11 +67,15 @@ std::string keyOf(Node key)
 
 TorchFile::TorchFile(const ByteSourcePtr& file) : m_file(file)
 {
-    const std::string head = readString(*file, 0, std::min<std::uint64_t>(file->size(), 16));
+    const std::string head = headOf(*file);
     if (ZipArchive::recognises(head)) {
         loadArchive(std::make_shared<const ZipArchive>(file));
     } else if (isPickle(head)) {
         loadPickles();
+    } else if (isTorchTar(head)) {
+        m_tar = readTorchTar(file);
+        m_graph.emplace(m_tar.pickle);
+        m_description = "PyTorch (legacy format)";
     } else {
         throw notACheckpoint(*file);
     }
@@ -195,6 +200,13 @@ std::optional<Storage> TorchFile::storageAt(Node node)
                     .bigEndian = m_bigEndian};
     storage.problem = failureOf([&] { storage.bytes = storageBytes(keyOf(id.item(2))); });
     return storage;
+}
+
+SourcePtr TorchFile::numberedTensorAt(Node node) const
+{
+    const auto number = node.kind() == Kind::Persistent ? parseInteger(keyOf(node.arguments())) : std::nullopt;
+    const auto found = number ? m_tar.tensors.find(*number) : m_tar.tensors.end();
+    return found == m_tar.tensors.end() ? nullptr : found->second;
 }
 
 std::optional<DType> dtypeOfStorageClass(std::string_view name)

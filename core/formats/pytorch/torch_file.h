@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/containers/pickle.h"
 #include "core/containers/zip.h"
-#include "core/kernels/dtype.h"
+#include "core/formats/pytorch/tar_format.h"
 
 namespace wscope::pytorch {
 
@@ -19,7 +19,7 @@ struct Storage {
 /// What `torch.save` or `pickle.dump` wrote: an object graph, and the storages that it refers to.
 class TorchFile {
 public:
-    /// A zip archive, the legacy format, or a bare pickle.
+    /// A zip archive, either legacy format, or a bare pickle.
     explicit TorchFile(const ByteSourcePtr& file);
     explicit TorchFile(std::shared_ptr<const ZipArchive> archive);
 
@@ -34,6 +34,8 @@ public:
 
     /// Nothing if the node is not a storage.
     std::optional<Storage> storageAt(pickle::Node node);
+    /// Null unless the node is a tensor of the tar format.
+    SourcePtr numberedTensorAt(pickle::Node node) const;
 
 private:
     void loadArchive(std::shared_ptr<const ZipArchive> archive);
@@ -53,6 +55,7 @@ private:
 
     std::unordered_map<std::string, ByteSourcePtr> m_legacyStorages;
     std::optional<Error> m_legacyFault;
+    TarContents m_tar;
     std::unordered_map<std::uint32_t, std::optional<Storage>> m_embedded;
 };
 

@@ -2,7 +2,8 @@
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/formats/reading.h"
+#include "core/formats/bounded_json.h"
+#include "core/io/input_errors.h"
 
 #include <algorithm>
 #include <array>
@@ -177,7 +178,7 @@ Value scanHeader(std::string_view json, const std::string& where, const std::fun
     std::string field;
     scanner.object(entry.name, [&] {
         if (entry.name == metadataKey) {
-            metadata = parseJson(scanner.rawValue(), where);
+            metadata = parseBoundedJson(scanner.rawValue(), where);
             return;
         }
         bool hasShape = false;

@@ -1,5 +1,6 @@
 #include "core/kernels/blocks/block_parts.h"
 
+#include <algorithm>
 #include <cmath>
 
 /// Codes of four or six bits that stand for unevenly spaced values: tiny floats, and the IQ4 types.

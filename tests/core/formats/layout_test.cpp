@@ -98,7 +98,7 @@ TEST(Layout, AFolderRewritesOnlyTheEditedSideFile)
 {
     const Sandbox sandbox;
     Checkpoint source = openCheckpoint(corpusPath("hf-tied-bin/model"));
-    std::ranges::find(source.values, "config.dtype", &PlainValue::key)->value = "bfloat16";
+    source.values.push_back({.key = "config.dtype", .value = "bfloat16", .origin = ValueOrigin::SideFile});
     const Checkpoint copy = roundTrip(sandbox, source, Target::SafetensorsFolder);
     const auto textOf = [](const Checkpoint& folder, std::string_view name) {
         return contentOf(folder.findFile(name)->bytes->name());

@@ -148,8 +148,8 @@ TEST(Opening, HoldsTheShardsAgainstTheirIndex)
 TEST(Opening, NotesWastedSpace)
 {
     const Checkpoint both = openCheckpoint(corpusPath("hf-bin-and-safetensors/model"));
-    EXPECT_EQ(both.findFile("pytorch_model.bin")->role, FileRole::Ignored);
-    EXPECT_THAT(findingOf(both, "duplicate-weights")->message, HasSubstr("pytorch_model.bin"));
+    EXPECT_EQ(std::ranges::count(both.files, FileRole::Ignored, &CheckpointFile::role), 4);
+    EXPECT_THAT(findingOf(both, "duplicate-weights")->message, HasSubstr("pytorch_model-00001"));
     EXPECT_EQ(findingOf(openCheckpoint(corpusPath("pt-state-dict/model.pt")), "unused-storage"), nullptr);
 }
 

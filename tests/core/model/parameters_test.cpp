@@ -121,9 +121,9 @@ TEST(Parameters, AmbiguousPositionsStayUnlinked)
     EXPECT_EQ(linkParameters(frozen).unlinkedStates, 1U);
     // The groups could hold them either way round.
     EXPECT_EQ(linksOf(positional({{"a", {2}}, {"b", {2}}}, {{{2}}, {{2}}})), Links());
-    // What the second group must take settles the first.
-    const Checkpoint settled = positional({{"a", {2}}, {"b", {5}}, {"c", {2}}}, {{{2}}, {{5}, {2}}});
-    EXPECT_EQ(linksOf(settled).at("o.state.0.exp_avg"), "model.a");
+    // What one group must take settles the other.
+    const Checkpoint settled = positional({{"a", {2}}, {"b", {5}}, {"c", {2}}}, {{{5}, {2}}, {{2}}});
+    EXPECT_EQ(linksOf(settled).at("o.state.2.exp_avg"), "model.a");
 }
 
 TEST(Parameters, MegatronPutsTheStatesNameFirst)

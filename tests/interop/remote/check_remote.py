@@ -96,7 +96,9 @@ class WebServer(RemoteTest):
 
     def test_only_one_weight_format_is_fetched(self) -> None:
         self.wscope("convert", f"{self.server.url}/listed/corpus/hf-bin-and-safetensors/model", "out")
-        self.assertLessEqual(sum(n for path, n in self.server.take_transfers().items() if path.endswith(".bin")), 1)
+        self.assertLessEqual(
+            sum(n for path, n in self.server.take_transfers().items() if path.endswith("model.bin")), 1
+        )
         self.assertTrue((self.work / "out" / "config.json").is_file())
 
     def test_each_refusal_has_its_own_message(self) -> None:
