@@ -118,7 +118,7 @@ void takeBuckets(Tally& tally, Distribution& distribution)
     orderByValue(tally.patterns, DType::BFloat16);
     for (const auto& [pattern, count] : tally.patterns) {
         // A negative bucket's lower edge is the next magnitude up; the lowest one's is not a float.
-        const float edge = std::bit_cast<float>(static_cast<std::uint32_t>(pattern + (pattern >> 15U)) << 16U);
+        const auto edge = std::bit_cast<float>(static_cast<std::uint32_t>(pattern + (pattern >> 15U)) << 16U);
         distribution.levels.push_back({std::max<double>(edge, -0x1p128), count});
     }
 }
@@ -139,7 +139,7 @@ Resolution resolutionFor(const TensorSource& source)
 Distribution scanDistribution(const SourcePtr& source, const Job& job)
 {
     if (const Error* problem = source->problem()) {
-        throw *problem;
+        throw Error(*problem);
     }
     Distribution distribution{.source = source, .resolution = resolutionFor(*source)};
     auto tally = reduceStretches<Tally>(source->elements(), source->readHint(), job, [&](ElementRange stretch) {

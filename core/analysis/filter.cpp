@@ -71,8 +71,9 @@ const std::map<std::string_view, std::uint64_t Stats::*> counts{
 TensorFilter::TensorFilter(std::string_view text)
 {
     std::string tight = toLower(text);
-    for (const std::string relation : {"<", ">", "=", ":"}) { // People also write "size > 100MB".
-        tight = replaceAll(replaceAll(tight, " " + relation, relation), relation + " ", relation);
+    for (const std::string_view relation : {"<", ">", "=", ":"}) { // People also write "size > 100MB".
+        tight = replaceAll(replaceAll(tight, fmt::format(" {}", relation), relation), fmt::format("{} ", relation),
+                           relation);
     }
     for (std::string_view word : split(tight, ' ')) {
         const bool negated = word.size() > 1 && word[0] == '-';
@@ -117,7 +118,7 @@ TensorFilter::Term TensorFilter::parseTerm(std::string_view word)
         if (!bound) {
             refuse(word, "compare with a number, as in size>100MB or std<0.01");
         }
-        const auto termOn = [&](auto figure) {
+        const auto termOn = [&](const auto& figure) {
             return [=](const auto& subject) { return compares(figure(subject), relation, *bound); };
         };
         return tensorFigures.contains(name) ? Term{.onTensor = termOn(tensorFigures.at(name))}

@@ -84,7 +84,7 @@ void importTensor(Checkpoint& checkpoint, const Arguments& arguments, const Job&
                "name the tensor to take");
     }
     if (const Error* problem = source->stored->problem()) {
-        throw *problem;
+        throw Error(*problem);
     }
     // A scaled weight means nothing without its scales, so it comes as its real values.
     const Tensor content = source->scales ? makeTensor("", source->values) : *source;

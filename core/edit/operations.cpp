@@ -5,6 +5,7 @@
 #include "core/model/passes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fmt/format.h>
 #include <unordered_set>
 
@@ -14,6 +15,20 @@ namespace {
 [[noreturn]] void refuseField(std::string_view name, std::string_view expected)
 {
     refuse(fmt::format("'{}' must be {}", name, expected));
+}
+
+/// Some tools write every number with a point, so 2.0 counts.
+std::optional<std::int64_t> wholeNumber(const Value& value)
+{
+    const double number = value.number().value_or(0.5);
+    return std::abs(number) < 0x1p53 && number == std::trunc(number) ? static_cast<std::int64_t>(number)
+                                                                     : value.integer();
+}
+
+std::optional<std::uint64_t> wholeSize(const Value& value)
+{
+    const std::optional<std::int64_t> number = wholeNumber(value);
+    return number >= 0 ? std::optional<std::uint64_t>(*number) : std::nullopt;
 }
 
 template <typename Read>
@@ -67,20 +82,20 @@ std::optional<double> Arguments::optionalNumber(std::string_view name) const
 
 std::uint64_t Arguments::size(std::string_view name) const
 {
-    if (!m_fields[name].unsignedInteger()) {
+    if (!wholeSize(m_fields[name])) {
         refuseField(name, "a whole number of zero or more");
     }
-    return *m_fields[name].unsignedInteger();
+    return *wholeSize(m_fields[name]);
 }
 
 Shape Arguments::sizes(std::string_view name) const
 {
-    return listAt(m_fields, name, "a list of whole numbers of zero or more", &Value::unsignedInteger);
+    return listAt(m_fields, name, "a list of whole numbers of zero or more", wholeSize);
 }
 
 std::vector<std::int64_t> Arguments::integers(std::string_view name) const
 {
-    return listAt(m_fields, name, "a list of whole numbers", &Value::integer);
+    return listAt(m_fields, name, "a list of whole numbers", wholeNumber);
 }
 
 bool Arguments::flag(std::string_view name) const

@@ -83,6 +83,7 @@ void remove(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     const std::vector<std::string> keys = arguments.texts("keys");
     KeySet chosen(keys);
     std::vector<bool> doomed;
+    doomed.reserve(checkpoint.tensors.size());
     for (const Tensor& tensor : checkpoint.tensors) {
         doomed.push_back(chosen.covers(tensor.key));
     }
@@ -100,6 +101,7 @@ void keepOnly(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     const std::vector<std::string> keys = arguments.texts("keys");
     KeySet chosen(keys);
     std::vector<bool> doomed;
+    doomed.reserve(checkpoint.tensors.size());
     for (const Tensor& tensor : checkpoint.tensors) {
         doomed.push_back(!chosen.covers(tensor.key));
     }

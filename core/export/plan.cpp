@@ -22,8 +22,8 @@ namespace {
 
 class Planner {
 public:
-    Planner(const Checkpoint& source, const ExportOptions& options, const Job& job)
-        : m_checkpoint(source), m_options(options), m_job(job)
+    Planner(Checkpoint source, const ExportOptions& options, const Job& job)
+        : m_checkpoint(std::move(source)), m_options(options), m_job(job)
     {
     }
 

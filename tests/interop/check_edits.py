@@ -25,7 +25,7 @@ def edit_shapes(ws):
         want = torch.nn.functional.pad(w.transpose(0, 2)[:, 3:30].reshape(-1, 67), (0, 4), value=2).T
         steps = recipe(
             {"op": "transpose", "key": "w", "axis": 0, "with_axis": 2},
-            {"op": "slice", "key": "w", "axis": 1, "start": 3, "stop": 30},
+            {"op": "slice", "key": "w", "axis": 1, "start": 3.0, "stop": 30},
             {"op": "reshape", "key": "w", "shape": [-1, 67]},
             {"op": "pad", "key": "w", "axis": 1, "size": 71, "value": 2},
             {"op": "transpose", "key": "w", "axis": 0, "with_axis": 1},

@@ -50,9 +50,9 @@ std::string shade(double level)
 
 Html sketchPlot(const Sketch& sketch)
 {
-    std::vector<double> heights;
+    std::array<double, Sketch::bins> heights{};
     for (std::size_t bin = 0; bin < Sketch::bins; ++bin) {
-        heights.push_back(sketch.height(bin));
+        heights[bin] = sketch.height(bin);
     }
     return picture(96, 18, bars(heights, {0, 18, 96, 18}, "a"));
 }
@@ -70,6 +70,7 @@ Html histogramPlot(std::span<const Histogram> histograms, std::string_view axisT
     std::string content;
     for (const Histogram& histogram : histograms) {
         std::vector<double> heights;
+        heights.reserve(histogram.counts.size());
         for (const std::uint64_t count : histogram.counts) {
             heights.push_back(std::log1p(static_cast<double>(count)) / std::log1p(static_cast<double>(tallest)));
         }

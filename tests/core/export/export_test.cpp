@@ -25,7 +25,8 @@ public:
             std::memset(&out[done * sizeof(double)], static_cast<int>((range.first + done) / chunkElements),
                         chunkElements * sizeof(double));
         }
-        if ((elementsRead += range.count) >= cancelAfter) {
+        elementsRead += range.count;
+        if (elementsRead >= cancelAfter) {
             stop.request_stop();
         }
     }
