@@ -1,3 +1,5 @@
+#include "core/base/thread_pool.h"
+#include "core/io/process.h"
 #include "ui/window/main_window.h"
 #include "ui/window/workspace.h"
 
@@ -40,6 +42,7 @@ int main(int argc, char** argv)
 
     answerWithoutDisplay({argv, static_cast<std::size_t>(argc)});
     const QApplication application(argc, argv);
+    wscope::setThreadCount(wscope::usableCores());
     setUpApplication();
     QCommandLineParser parser;
     describeOptions(parser);

@@ -76,7 +76,7 @@ private Q_SLOTS:
         QCOMPARE(plots.size(), 3);
         QTest::keyClick(plots[2], Qt::Key_Plus);
         QTRY_VERIFY(plots[0]->image().map.rows < 32);
-        QCOMPARE(plots[0]->visibleRegion().rows.first, plots[2]->visibleRegion().rows.first);
+        QCOMPARE(plots[0]->regionInSight().rows.first, plots[2]->regionInSight().rows.first);
         QCOMPARE(plots[2]->image().at(1, 2), plots[1]->image().at(1, 2) - plots[0]->image().at(1, 2));
     }
 

@@ -163,6 +163,23 @@ private Q_SLOTS:
         QCOMPARE(driver.figure("tensorFigures", "Max"), "6");
     }
 
+    void deleteActsOnlyFromTheTreeAndOnlyOnWhatTheFilterLeft()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        driver.type("Filter", "nothing-like-this");
+        QVERIFY(!driver.action("Scale").isEnabled());
+        driver.type("Filter", "h.0");
+        driver.clickTab("Tensors");
+        for (const auto& [view, left] : {std::pair("Tensors", 2U), std::pair("Keys", 1U)}) {
+            driver.get<QAbstractItemView>(view).setFocus();
+            QTest::keyClick(&driver.get<QAbstractItemView>(view), Qt::Key_Delete);
+            settle();
+            QCOMPARE(shown(driver).tensors.size(), left);
+        }
+        QCOMPARE(shown(driver).tensors.front().key, "h.1.w");
+    }
+
     void editsLeftByACrashAreOfferedBack()
     {
         Driver driver;

@@ -120,7 +120,7 @@ private Q_SLOTS:
         grid.show();
         grid.setSize(rows, 1);
         grid.verticalScrollBar()->setValue(grid.verticalScrollBar()->maximum());
-        QCOMPARE(grid.visibleRegion().rows.end(), rows);
+        QCOMPARE(grid.regionInSight().rows.end(), rows);
         grid.goTo({rows - 123, 0});
         QTest::keyClick(&grid, Qt::Key_Up);
         QCOMPARE(grid.current().row, rows - 124);

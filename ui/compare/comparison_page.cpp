@@ -58,7 +58,7 @@ ComparisonPage::ComparisonPage(const Side& left, const Side& right)
     connect(m_progress, &ProgressLine::cancelRequested, m_session, &ComparisonSession::stop);
     connect(m_browser, &PairBrowser::selectionChanged, this, &ComparisonPage::showSelection);
     connect(m_browser, &PairBrowser::menuOpening, this,
-            [this](QMenu& menu) { menu.addAction("Copy wscope command", this, &Page::copyCommand); });
+            [this](QMenu& menu) { menu.addAction("Copy wscope Command", this, &Page::copyCommand); });
     connect(m_changes, &ChangesView::keyPicked, m_browser, &PairBrowser::selectKey);
     showStage();
 }
@@ -70,11 +70,8 @@ QString ComparisonPage::title() const
 
 QString ComparisonPage::status() const
 {
-    const auto textOf = [](const Side& side) {
-        return shortLocation(side.location) +
-               (side.checkpoint ? " (" + oneLine(side.checkpoint->description) + ")" : "");
-    };
-    return "Left: " + textOf(m_session->left()) + "    Right: " + textOf(m_session->right());
+    return dotted(
+        {"Left: " + shortLocation(m_session->left().location), "Right: " + shortLocation(m_session->right().location)});
 }
 
 std::vector<std::string> ComparisonPage::command() const

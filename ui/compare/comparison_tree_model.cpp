@@ -96,7 +96,8 @@ QVariant ComparisonTreeModel::cell(KeyTree::NodeId node, int column, int role) c
     }
     if (const double change = changes.difference.relativeL2();
         role == BarRole && column == ChangeColumn && change > 0) {
-        return std::min(1.0, change / m_content.largestChange);
+        constexpr double decades = 4; // On a linear bar, one wrecked tensor would flatten all the rest.
+        return std::clamp(1 + std::log10(change / m_content.largestChange) / decades, 0.0, 1.0);
     }
     return {};
 }

@@ -37,15 +37,15 @@ KeyTreePtr treeOf(const Comparison& comparison, const std::string& terms, const 
             std::ranges::sort(section.entries, naturalLess, &KeyTree::Entry::key);
         }
     }
-    return shareLarge(
-        KeyTree(std::move(sections), shareLarge(std::pair(comparison.left, comparison.right)), false, job));
+    return makeLarge<KeyTree>(std::move(sections), shareLarge(std::pair(comparison.left, comparison.right)), false,
+                              job);
 }
 
 } // namespace
 
 PairBrowser::PairBrowser(ComparisonSession& session)
     : m_session(session), m_model(new ComparisonTreeModel(this)),
-      m_tree(new KeyTreeView(m_model, {"bf16 1536×576", "bf16 1536×576", "other shape", "8.8e−05"},
+      m_tree(new KeyTreeView(m_model, {"bf16 49152×576", "bf16 49152×576", "other shape", "8.8e−05"},
                              {ComparisonTreeModel::LeftColumn, ComparisonTreeModel::RightColumn})),
       m_filter(new FilterBox(m_tree)), m_notice(new Banner)
 {

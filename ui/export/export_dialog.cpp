@@ -41,13 +41,13 @@ ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> select
       m_form(new ExportForm(*m_snapshot->checkpoint, std::move(selected))), m_planner(new Loader),
       m_verdict(new Banner), m_figures(new FigureStrip), m_notes(paragraph({}, Tone::Muted)), m_tabs(new ViewTabs),
       m_loss(new CastLossView), m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
-      m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)), m_copy(new QPushButton("Copy command")),
+      m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)), m_copy(menuButton("Copy command")),
       m_export(new QPushButton("Export"))
 {
     setWindowTitle("Export " + oneLine(titleOf(m_snapshot->checkpoint->location)));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(1060, 600);
-    m_form->setFixedWidth(fontMetrics().averageCharWidth() * 60);
+    m_form->setFixedWidth(fontMetrics().averageCharWidth() * 66);
     QHBoxLayout* halves = row({m_form});
     halves->setSpacing(0);
     halves->addWidget(makePreview(), 1);
@@ -101,8 +101,7 @@ QWidget* ExportDialog::makePreview()
 
 QLayout* ExportDialog::makeButtons()
 {
-    m_copy->setAutoDefault(false);
-    m_copy->setMenu(new QMenu(m_copy));
+
     m_copy->menu()->addAction("For this machine", this, [this] { copyCommand(0); });
     for (const int tasks : {4, 16, 64}) {
         m_copy->menu()->addAction(QString("For Slurm, as %1 tasks").arg(tasks), this,

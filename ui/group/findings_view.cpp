@@ -64,7 +64,9 @@ QString summaryOf(const Document& document, bool whole, int shown)
                    : "The values have not been scanned, so only the structure is checked.";
     }
     if (whole) {
-        return sentence(document.findings()->audit.summary());
+        const Audit& audit = document.findings()->audit;
+        return sentence(audit.summary()) +
+               (shown > 0 ? "" : " No damage, NaN, Inf, dead matrix or runaway value was found.");
     }
     return shown == 0 ? "Nothing was found in this group." : countText(shown, "finding") + " in this group.";
 }

@@ -37,7 +37,7 @@ TensorTable::TensorTable(Document& document)
     QHeaderView* header = m_table->horizontalHeader();
     header->setSortIndicator(-1, Qt::AscendingOrder);
     header->setSortIndicatorShown(true);
-    m_table->setStretchMinimum(fontMetrics().averageCharWidth() * 36);
+    m_table->setStretchMinimum(fontMetrics().averageCharWidth() * 39);
     m_table->setCopier([this] { copyRows(); });
 
     connect(header, &QHeaderView::sortIndicatorChanged, this, &TensorTable::refresh);
@@ -71,17 +71,19 @@ void TensorTable::refresh()
 {
     load(
         "Sorting",
-        [rows = rowMaker(m_scope, m_document, *m_table->horizontalHeader())](const Job&) { return shareLarge(rows()); },
-        [this](std::shared_ptr<const TensorRows> rows) {
-            const std::string group = m_scope.group().value_or("");
-            m_model->setRows(std::move(rows), group.empty() ? 0 : group.size() + 1);
+        [rows = rowMaker(m_scope, m_document, *m_table->horizontalHeader())](const Job&) {
+            const auto made = shareLarge(rows());
+            return std::pair(made, std::string(made->sharedPrefix()));
+        },
+        [this](auto found) {
+            m_model->setRows(std::move(found.first), std::move(found.second));
             markFindings();
         });
 }
 
 void TensorTable::clearContent()
 {
-    m_model->setRows(std::make_shared<TensorRows>(), 0);
+    m_model->setRows(std::make_shared<TensorRows>(), {});
 }
 
 void TensorTable::copyRows()
@@ -104,14 +106,14 @@ void TensorTable::markFindings()
 void TensorTable::extendMenu(QMenu& menu, int row)
 {
     const std::string key = m_model->tensorAt(row).key;
-    menu.addAction("Copy key", [key] { copyText(toQt(key)); });
-    menu.addAction("Save the table as CSV…", this, &TensorTable::saveAsCsv);
+    menu.addAction("Copy Key", [key] { copyText(toQt(key)); });
+    menu.addAction("Save Table as CSV…", this, &TensorTable::saveAsCsv);
     menu.addSeparator();
-    menu.addAction("Go to tensor", this, [this, key] { emit keysPicked({key}); });
+    menu.addAction("Go to Tensor", this, [this, key] { emit keysPicked({key}); });
     if (const std::vector<int> rows = m_table->selectedRowNumbers(); rows.size() > 1 && rows.size() <= mostOverlaid) {
         std::vector<std::string> keys;
         std::ranges::transform(rows, std::back_inserter(keys), [this](int one) { return m_model->tensorAt(one).key; });
-        menu.addAction("Overlay histograms", this, [this, keys] { emit keysPicked(keys); });
+        menu.addAction("Overlay Histograms", this, [this, keys] { emit keysPicked(keys); });
     }
 }
 

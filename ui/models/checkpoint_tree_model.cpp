@@ -49,6 +49,12 @@ void CheckpointTreeModel::setContent(CheckpointTree content)
     setTree(content.keys, [&] { m_content = std::move(content); });
 }
 
+bool CheckpointTreeModel::isWorthOpening(KeyTree::NodeId node) const
+{
+    const bool holdsTensors = (*m_content.totals)[node].tensors > 0 || m_content.totals->front().tensors == 0;
+    return holdsTensors && KeyTreeModel::isWorthOpening(node);
+}
+
 QVariant CheckpointTreeModel::cell(KeyTree::NodeId node, int column, int role) const
 {
     const Totals& totals = (*m_content.totals)[node];

@@ -37,6 +37,7 @@ public:
 
     const CheckpointTree& content() const { return m_content; }
     void setContent(CheckpointTree content);
+    bool isWorthOpening(KeyTree::NodeId node) const override;
 
 protected:
     QVariant cell(KeyTree::NodeId node, int column, int role) const override;

@@ -48,7 +48,8 @@ public:
 
     /// `owner` keeps the text of the keys alive. With `fold`, repeated layers and experts share a row.
     KeyTree(std::vector<Section> sections, std::shared_ptr<const void> owner, bool fold, const Job& job = {});
-    KeyTree(KeyTree&&) = default;
+    KeyTree(const KeyTree&) = delete; // Its nodes point into its own texts.
+    KeyTree& operator=(const KeyTree&) = delete;
 
     const Node& operator[](NodeId node) const { return m_nodes[node]; }
     std::size_t size() const { return m_nodes.size(); }

@@ -32,6 +32,9 @@ public:
     QVariant data(const QModelIndex& index, int role) const override;
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
+    /// Whether a view should unfold this row unasked, if it has the room.
+    virtual bool isWorthOpening(KeyTree::NodeId node) const { return (*m_tree)[node].kind != KeyTree::Kind::Folded; }
+
     /// Resets the model only if the tree is another one. `swapFigures` runs at the moment of the change.
     void setTree(KeyTreePtr tree, const std::function<void()>& swapFigures = {});
 

@@ -66,6 +66,15 @@ QString figureText(double figure, int column)
 
 } // namespace
 
+std::string_view TensorRows::sharedPrefix() const
+{
+    std::string_view shared = tensors.size() > 1 ? snapshot->tensor(tensors.front()).key : std::string_view();
+    for (const std::uint32_t tensor : tensors) {
+        shared = {shared.begin(), std::ranges::mismatch(shared, snapshot->tensor(tensor).key).in1};
+    }
+    return shared.substr(0, shared.rfind('.') + 1);
+}
+
 void TensorRows::sort(int column, Qt::SortOrder order)
 {
     if (column <= Column::Key) {
@@ -103,11 +112,11 @@ std::string TensorRows::asText(char separator, const Job& job) const
     return text;
 }
 
-void TensorTableModel::setRows(std::shared_ptr<const TensorRows> rows, std::size_t hiddenPrefix)
+void TensorTableModel::setRows(std::shared_ptr<const TensorRows> rows, std::string hiddenPrefix)
 {
     beginResetModel();
     m_rows = std::move(rows);
-    m_hiddenPrefix = hiddenPrefix;
+    m_hiddenPrefix = std::move(hiddenPrefix);
     endResetModel();
 }
 
@@ -143,7 +152,11 @@ QVariant TensorTableModel::headerData(int section, Qt::Orientation orientation, 
     if (role == Qt::TextAlignmentRole) {
         return alignmentFor(section == Size || section > Outline);
     }
-    return orientation == Qt::Horizontal && role == Qt::DisplayRole ? titles.value(section) : QVariant();
+    if (orientation != Qt::Horizontal || role != Qt::DisplayRole) {
+        return {};
+    }
+    return section == Key && !m_hiddenPrefix.empty() ? "Key under " + oneLine(m_hiddenPrefix).chopped(1)
+                                                     : titles.value(section);
 }
 
 QVariant TensorTableModel::structureCell(int row, int column, int role) const
@@ -152,8 +165,7 @@ QVariant TensorTableModel::structureCell(int row, int column, int role) const
     if (role == Qt::DisplayRole) {
         switch (column) {
         case Key:
-            return oneLine(
-                std::string_view(tensor.key).substr(tensor.key.size() > m_hiddenPrefix ? m_hiddenPrefix : 0));
+            return oneLine(std::string_view(tensor.key).substr(m_hiddenPrefix.size()));
         case DTypeName:
             return toQt(infoOf(tensor.dtype()).shortName);
         case Dimensions:

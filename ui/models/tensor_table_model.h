@@ -13,6 +13,8 @@ struct TensorRows {
     std::shared_ptr<const StatsCache> stats;
     std::vector<std::uint32_t> tensors;
 
+    /// The leading parts, with their last dot, that every key has.
+    std::string_view sharedPrefix() const;
     /// A negative column keeps the natural order. Rows that lack the figure come last either way.
     void sort(int column, Qt::SortOrder order);
     /// With every digit, and a header line.
@@ -28,7 +30,7 @@ public:
     using QAbstractTableModel::QAbstractTableModel;
 
     const TensorRows& rows() const { return *m_rows; }
-    void setRows(std::shared_ptr<const TensorRows> rows, std::size_t hiddenPrefix);
+    void setRows(std::shared_ptr<const TensorRows> rows, std::string hiddenPrefix);
     void setFindings(FindingsPtr findings) { m_findings = std::move(findings); }
     const Tensor& tensorAt(int row) const { return m_rows->snapshot->tensor(m_rows->tensors[row]); }
     static bool needsStats(int column) { return column > Outline; }
@@ -43,7 +45,7 @@ private:
     QVariant statsCell(const Tensor& tensor, int column, int role) const;
 
     std::shared_ptr<const TensorRows> m_rows = std::make_shared<TensorRows>();
-    std::size_t m_hiddenPrefix = 0; // of each key: the group that they are all in
+    std::string m_hiddenPrefix; // shown once in the header, instead of in every key
     FindingsPtr m_findings;
 };
 

@@ -155,12 +155,12 @@ void CheckpointPage::showWantedElement()
 
 void CheckpointPage::extendMenu(QMenu& menu)
 {
-    menu.addAction("Copy wscope command", this, &Page::copyCommand);
+    menu.addAction("Copy wscope Command", this, &Page::copyCommand);
     const Scope scope = m_browser->scope();
     if (scope.nodes.size() == 2 && !scope.isWhole()) {
         const std::string left((*scope.tree)[scope.nodes[0]].key);
         const std::string right((*scope.tree)[scope.nodes[1]].key);
-        menu.addAction("Compare these two", this,
+        menu.addAction("Compare These Two", this,
                        [this, left, right] { emit compareRequested(asSide(left), asSide(right)); });
     }
     emit menuOpening(menu);

@@ -2,13 +2,29 @@
 
 #include "ui/plots/colour_map.h"
 
+#include <QList>
+
 class QPainter;
 
 namespace wscope::ui {
 
-/// The room that a colour bar needs beside a figure, with its numbers.
+/// A colour that is not on the scale, with its meaning.
+struct Swatch {
+    QRgb colour;
+    QString name;
+};
+
+/// Those of NaN and Inf, where they occur.
+QList<Swatch> faultSwatches(bool hasNaN, bool hasInfinity);
+
+/// The room that an upright colour bar needs beside a figure, with its numbers.
 int colourBarWidth(const QFontMetrics& metrics);
-/// Draws the scale upright in `area`, with the colours of NaN and Inf below it if they occur.
-void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, bool hasNaN, bool hasInfinity);
+/// The room that a level one needs above a figure.
+int colourBarHeight(const QFontMetrics& metrics);
+
+/// Upright, with the swatches below it.
+void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, const QList<Swatch>& swatches);
+/// Level, with the swatches to its right.
+void paintLevelColourBar(QPainter& painter, QRect area, const ColourMap& colours, const QList<Swatch>& swatches);
 
 } // namespace wscope::ui

@@ -78,12 +78,23 @@ void FigureWidget::leaveEvent(QEvent*)
     m_readOut->hide();
 }
 
+void FigureWidget::hideEvent(QHideEvent*)
+{
+    m_readOut->hide();
+}
+
+void FigureWidget::focusOutEvent(QFocusEvent* event)
+{
+    m_readOut->hide();
+    QWidget::focusOutEvent(event);
+}
+
 void FigureWidget::contextMenuEvent(QContextMenuEvent* event)
 {
     QMenu menu(this);
     emit menuOpening(menu, event->pos());
-    menu.addAction("Reset zoom", [this] { resetView(); });
-    menu.addAction("Copy image", [this] { QGuiApplication::clipboard()->setImage(QImage::fromData(contentFor({}))); });
+    menu.addAction("Reset Zoom", [this] { resetView(); });
+    menu.addAction("Copy Image", [this] { QGuiApplication::clipboard()->setImage(QImage::fromData(contentFor({}))); });
     menu.addSeparator();
     for (const QString extension : {"png", "pdf", "csv"}) {
         menu.addAction("Save as " + extension.toUpper() + "…", [this, extension] { save(extension); });

@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "ui/plots/colour_bar.h"
+
 #include "ui/support/text.h"
 #include "ui/support/theme.h"
 
@@ -60,9 +60,12 @@ void GridMap::setGrid(Grid grid, const QString& emptyText)
     const QFontMetrics metrics(labelFont(font()));
     m_rowLabelWidth = widestOf(m_grid.rows, metrics);
     m_columnLabelWidth = widestOf(m_grid.columns, metrics);
-    m_hasNaN = std::ranges::any_of(m_grid.cells, [](const auto& cell) { return std::isnan(cell.value.value_or(0)); });
-    m_hasInfinity =
-        std::ranges::any_of(m_grid.cells, [](const auto& cell) { return std::isinf(cell.value.value_or(0)); });
+    const auto has = [this](int kind) {
+        return std::ranges::any_of(
+            m_grid.cells, [kind](const auto& cell) { return cell.value && std::fpclassify(*cell.value) == kind; });
+    };
+    m_faults = faultSwatches(has(FP_NAN), has(FP_INFINITE));
+    m_hasZero = has(FP_ZERO);
     if (m_current.x() >= m_grid.columns.size() || m_current.y() >= m_grid.rows.size()) {
         m_current = {};
     }
@@ -136,9 +139,9 @@ void GridMap::paintEvent(QPaintEvent* event)
         }
     }
     const int barLeft = static_cast<int>(m_area.right()) + 2 * gap;
-    const int barHeight = std::clamp(static_cast<int>(m_area.height()), 70, 260);
+    const int barHeight = std::clamp(static_cast<int>(m_area.height()), 90, 260);
     paintColourBar(painter, QRect(barLeft, static_cast<int>(m_area.top()), width() - barLeft, barHeight),
-                   m_grid.colours, m_hasNaN, m_hasInfinity);
+                   m_grid.colours, m_hasZero ? m_faults + QList{Swatch{theme().window.rgb(), "0"}} : m_faults);
     if (hasFocus()) {
         painter.setPen(QPen(theme().colour(Tone::Text), 2));
         painter.drawRect(rectOf(m_current.y(), m_current.x()));
@@ -236,7 +239,8 @@ void GridMap::paintCell(QPainter& painter, const QRectF& area, const Grid::Cell&
     const QRectF face = area.adjusted(0, 0, area.width() > 8 ? -1 : 0, area.height() > 6 ? -1 : 0);
     const bool plain = cell.value.value_or(0) == 0;
     const QRgb colour = plain ? theme().window.rgb() : m_grid.colours.colourOf(*cell.value);
-    painter.fillRect(face, QColor(colour));
+    painter.fillRect(
+        face, QBrush(cell.value ? QColor(colour) : theme().line, cell.value ? Qt::SolidPattern : Qt::BDiagPattern));
     if (!cell.value || (!plain && std::isfinite(*cell.value))) {
         return;
     }

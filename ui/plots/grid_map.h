@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/plots/colour_map.h"
+#include "ui/plots/colour_bar.h"
 #include "ui/plots/figure_widget.h"
 
 namespace wscope::ui {
@@ -63,8 +63,8 @@ private:
     QPoint m_current; // column and row
     int m_rowLabelWidth = 0;
     int m_columnLabelWidth = 0;
-    bool m_hasNaN = false;
-    bool m_hasInfinity = false;
+    QList<Swatch> m_faults;
+    bool m_hasZero = false;
 };
 
 } // namespace wscope::ui

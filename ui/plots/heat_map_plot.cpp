@@ -46,10 +46,12 @@ QString spanText(const QString& noun, const ElementRange& range)
 
 } // namespace
 
-HeatMapPlot::HeatMapPlot(QWidget* parent) : Plot(Qt::Horizontal | Qt::Vertical, parent)
+HeatMapPlot::HeatMapPlot(Place place) : Plot(Qt::Horizontal | Qt::Vertical), m_place(place)
 {
     setAccessibleName("Heat map");
     canvas().yAxis->setRangeReversed(true);
+    canvas().yAxis->setVisible(place != Place::Following);
+    canvas().axisRect()->setMinimumMargins({4, 0, 0, 0});
     canvas().axisRect()->setAutoMargins(QCP::msLeft | QCP::msBottom);
     for (QCPAxis* axis : {canvas().xAxis, canvas().yAxis}) {
         setIntegral(axis);
@@ -62,11 +64,8 @@ HeatMapPlot::HeatMapPlot(QWidget* parent) : Plot(Qt::Horizontal | Qt::Vertical, 
             return;
         }
         painter.setFont(scaledFont(font(), 0.92));
-        const QRect area = canvas().axisRect()->rect();
-        const int left = area.right() + 2 * gap + (m_normsShown ? normsThickness : 0);
-        paintColourBar(painter, QRect(left, area.top(), width() - left, area.height()), m_image.colours, m_image.hasNaN,
-                       m_image.hasInfinity);
-        if (m_normsShown) {
+        paintScale(painter);
+        if (m_place == Place::Alone) {
             paintNorms(painter);
         }
         paintMatrix(painter);
@@ -92,12 +91,6 @@ void HeatMapPlot::setImage(HeatMapImage image)
     redraw();
 }
 
-void HeatMapPlot::setNormsShown(bool shown)
-{
-    m_normsShown = shown;
-    redraw();
-}
-
 void HeatMapPlot::lead(HeatMapPlot* other)
 {
     for (const auto side : {QCPAxis::atLeft, QCPAxis::atBottom}) {
@@ -111,14 +104,14 @@ void HeatMapPlot::lead(HeatMapPlot* other)
     }
 }
 
-Region HeatMapPlot::visibleRegion() const
+Region HeatMapPlot::regionInSight() const
 {
     return {elementsIn(canvas().yAxis->range()), elementsIn(canvas().xAxis->range())};
 }
 
 QSize HeatMapPlot::resolution() const
 {
-    const QSize margins(colourBarWidth(fontMetrics()) + 110, 90);
+    const QSize margins(m_place == Place::Alone ? colourBarWidth(fontMetrics()) + 110 : 70, 90);
     return ((size() - margins) / 2).expandedTo({16, 16});
 }
 
@@ -177,8 +170,10 @@ void HeatMapPlot::resetView()
 
 void HeatMapPlot::draw()
 {
-    const int norms = m_normsShown ? normsThickness : 0;
-    canvas().axisRect()->setMargins({0, norms + 2 * gap, norms + 2 * gap + colourBarWidth(fontMetrics()), 0});
+    const int norms = normsThickness + 2 * gap;
+    canvas().axisRect()->setMargins(m_place == Place::Alone
+                                        ? QMargins(0, norms, norms + colourBarWidth(fontMetrics()), 0)
+                                        : QMargins(0, colourBarHeight(fontMetrics()) + gap, 2 * gap, 0));
     canvas().xAxis->ticker()->setTickCount(width() < 420 ? 2 : 6);
 }
 
@@ -198,6 +193,18 @@ QRectF HeatMapPlot::rectOf(std::size_t pixelRow, std::size_t pixelColumn) const
                        canvas().yAxis->coordToPixel(static_cast<double>(down) - 0.5));
     };
     return {cornerOf(pixelRow, pixelColumn), cornerOf(pixelRow + 1, pixelColumn + 1)};
+}
+
+void HeatMapPlot::paintScale(QPainter& painter) const
+{
+    const QRect area = canvas().axisRect()->rect();
+    const QList<Swatch> faults = faultSwatches(m_image.hasNaN, m_image.hasInfinity);
+    if (m_place == Place::Alone) {
+        const int left = area.right() + 2 * gap + normsThickness;
+        paintColourBar(painter, {left, area.top(), width() - left, area.height()}, m_image.colours, faults);
+    } else {
+        paintLevelColourBar(painter, {area.left(), 0, area.width(), area.top() - gap}, m_image.colours, faults);
+    }
 }
 
 void HeatMapPlot::paintMatrix(QPainter& painter) const
@@ -238,7 +245,7 @@ void HeatMapPlot::paintNorms(QPainter& painter) const
 {
     const HeatMap& map = m_image.map;
     const QRect area = canvas().axisRect()->rect();
-    const QColor colour = translucent(theme().colour(Tone::Muted), 0.6);
+    const QColor colour = translucent(theme().colour(Tone::Muted), 0.45);
     const auto lengthsOf = [](std::vector<double> norms) {
         const double largest = std::ranges::max(norms);
         std::ranges::transform(norms, norms.begin(), [&](double norm) {

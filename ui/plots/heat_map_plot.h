@@ -10,17 +10,23 @@ class HeatMapPlot : public Plot {
     Q_OBJECT
 
 public:
-    explicit HeatMapPlot(QWidget* parent = nullptr);
+    enum class Place {
+        Alone,     // with the norms, and the scale at its side
+        First,     // of several in a row, which have their scales on top
+        Following, // and shares the first one's row numbers
+    };
+
+    explicit HeatMapPlot(Place place);
 
     /// Shows the whole of a matrix of this size.
     void setMatrix(std::uint64_t rows, std::uint64_t columns, const QString& rowTitle, const QString& columnTitle);
     void setImage(HeatMapImage image);
     const HeatMapImage& image() const { return m_image; }
-    void setNormsShown(bool shown);
+
     /// Keeps the other's view the same as this one's.
     void lead(HeatMapPlot* other);
 
-    Region visibleRegion() const;
+    Region regionInSight() const;
     /// How many pixels of a heat map fit, each large enough that a single one can be seen.
     QSize resolution() const;
     /// The row and column of the element at a point.
@@ -40,6 +46,7 @@ protected:
 
 private:
     QRectF rectOf(std::size_t pixelRow, std::size_t pixelColumn) const;
+    void paintScale(QPainter& painter) const;
     void paintMatrix(QPainter& painter) const;
     void paintNumbers(QPainter& painter) const;
     void paintNorms(QPainter& painter) const;
@@ -47,7 +54,7 @@ private:
     std::uint64_t m_rows = 1;
     std::uint64_t m_columns = 1;
     HeatMapImage m_image;
-    bool m_normsShown = true;
+    Place m_place;
 };
 
 } // namespace wscope::ui

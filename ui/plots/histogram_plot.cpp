@@ -38,7 +38,7 @@ HistogramPlot::HistogramPlot(QWidget* parent) : Plot(Qt::Horizontal, parent)
         painter.setFont(font());
         paintLostRanges(painter);
         for (std::size_t series = 0; series < m_histograms.size(); ++series) {
-            paintBars(painter, m_histograms[series], theme().seriesColour(series));
+            paintBars(painter, series);
         }
         paintLegend(painter);
     });
@@ -134,8 +134,10 @@ void HistogramPlot::fitRange()
     }
 }
 
-void HistogramPlot::paintBars(QPainter& painter, const Histogram& histogram, const QColor& colour) const
+void HistogramPlot::paintBars(QPainter& painter, std::size_t series) const
 {
+    const Histogram& histogram = m_histograms[series];
+    const QColor colour = theme().seriesColour(series);
     const double floor = canvas().axisRect()->bottom();
     QPolygonF outline;
     const auto finishRun = [&] {
@@ -146,7 +148,8 @@ void HistogramPlot::paintBars(QPainter& painter, const Histogram& histogram, con
             outline.clear();
         }
     };
-    painter.setPen(QPen(colour, 1));
+    // The first of two has a thicker line, which still shows where the second lies exactly on it.
+    painter.setPen(QPen(colour, series == 0 && m_histograms.size() == 2 ? 3 : 1));
     painter.setBrush(translucent(colour, m_histograms.size() > 1 ? 0.25 : 0.5));
     for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
         const double left = std::round(pixelOf(canvas().xAxis, histogram.edges[bin]));
@@ -175,9 +178,9 @@ void HistogramPlot::paintLostRanges(QPainter& painter) const
                                        QPointF(pixelOf(canvas().xAxis, sign * to), area.bottom()))
                                     .normalized();
             painter.fillRect(band, translucent(theme().colour(tone), 0.13));
-            if (band.width() > fontMetrics().horizontalAdvance(label) + 8) {
+            if (band.width() > fontMetrics().horizontalAdvance(label.section(' ', 0, 0)) + 6) {
                 painter.setPen(theme().colour(tone));
-                painter.drawText(band.adjusted(0, 4, 0, 0), Qt::AlignHCenter | Qt::AlignTop, label);
+                painter.drawText(band.adjusted(0, 4, 0, 0), Qt::AlignHCenter | Qt::TextWordWrap, label);
             }
         }
     };

@@ -34,7 +34,7 @@ protected:
 private:
     bool isLogMagnitude() const { return !m_histograms.empty() && m_histograms.front().logMagnitude; }
     void fitRange();
-    void paintBars(QPainter& painter, const Histogram& histogram, const QColor& colour) const;
+    void paintBars(QPainter& painter, std::size_t series) const;
     void paintLostRanges(QPainter& painter) const;
     void paintLegend(QPainter& painter) const;
 

@@ -24,7 +24,9 @@ QString askSavePath(QWidget* parent, const QString& suggestedName, const QString
 void writeWholeFile(const QString& path, std::string_view content)
 {
     QSaveFile file(path);
-    if (!file.open(QIODevice::WriteOnly) || file.write(content.data(), std::ssize(content)) < 0 || !file.commit()) {
+    const auto size = static_cast<qint64>(content.size());
+    if (!file.open(QIODevice::WriteOnly) || file.write(std::to_address(content.begin()), size) != size ||
+        !file.commit()) {
         throw Error(ErrorKind::Io, path.toStdString(), file.errorString().toLower().toStdString(),
                     "check that the folder can be written to and has room");
     }

@@ -48,6 +48,17 @@ QPushButton:hover, QPushButton:focus { border-color: $accent; }
 QPushButton:pressed { background: $selection; }
 QPushButton[primary]:enabled { background: $accent; border-color: $accent; color: $base; }
 QPushButton[primary]:focus { border-color: $text; }
+QPushButton[hasMenu] { padding-right: 24px; }
+QPushButton::menu-indicator { image: url(:/icons/drop-down.svg); width: 11px; subcontrol-position: right; left: -7px; }
+QComboBox { background: $raised; border: 1px solid $line; border-radius: 5px; padding: 3px 2px 3px 8px;
+            combobox-popup: 0; }
+QComboBox:editable { background: $base; }
+QComboBox:hover, QComboBox:focus { border-color: $accent; }
+QComboBox::drop-down { border: none; width: 22px; }
+QComboBox::down-arrow { image: url(:/icons/drop-down.svg); width: 11px; }
+QComboBox QAbstractItemView { border: 1px solid $line; selection-background-color: $selection; }
+QSlider::groove { background: $line; height: 4px; border-radius: 2px; }
+QSlider::handle { background: $accent; width: 12px; margin: -4px 0; border-radius: 6px; }
 QLineEdit { background: $base; border: 1px solid $line; border-radius: 5px; padding: 3px 4px; }
 QLineEdit:focus { border-color: $accent; }
 QLineEdit:disabled { background: $window; }
@@ -73,6 +84,7 @@ QTableCornerButton::section { background: $base; border: none; }
 QTreeView, QTableView, QListView, QScrollArea { border: none; }
 QPlainTextEdit { border: 1px solid $line; }
 QSplitter::handle, QFrame#rule { background: $line; }
+QAbstractScrollArea::corner { background: $base; border: none; }
 QScrollBar { background: $base; border: none; }
 QScrollBar:vertical { width: 11px; }
 QScrollBar:horizontal { height: 11px; }

@@ -63,14 +63,14 @@ HeatMapView::HeatMapView(const QStringList& titles)
     controls->setSpacing(14);
     controls->addWidget(m_blockSize, 1);
     auto* maps = new QGridLayout;
+    maps->setSpacing(2);
     for (int position = 0; position < titles.size(); ++position) {
         if (!titles[position].isEmpty()) {
             maps->addWidget(heading(titles[position]), 0, position, Qt::AlignCenter);
             maps->setContentsMargins(0, 8, 0, 0);
         }
-        maps->addWidget(addPlot(), 1, position);
-        maps->setColumnStretch(position, 1);
-        m_plots.back()->setNormsShown(titles.size() == 1);
+        maps->addWidget(addPlot(titles.size() == 1), 1, position);
+        maps->setColumnStretch(position, position == 0 ? 6 : 5); // The first also holds the row numbers.
     }
     body().addLayout(controls);
     body().addWidget(m_picker);
@@ -110,7 +110,7 @@ void HeatMapView::refresh()
     const Mode mode = modes[m_mode->currentIndex()];
     const QSize resolution = m_plots.front()->resolution();
     const HeatMapRequest request{.plane = m_picker->plane(),
-                                 .region = m_plots.front()->visibleRegion(),
+                                 .region = m_plots.front()->regionInSight(),
                                  .mostRows = static_cast<std::size_t>(resolution.height()),
                                  .mostColumns = static_cast<std::size_t>(resolution.width()),
                                  .reduction = mode.reduction};
@@ -143,9 +143,10 @@ void HeatMapView::changeEvent(QEvent* event)
     LazyView::changeEvent(event);
 }
 
-HeatMapPlot* HeatMapView::addPlot()
+HeatMapPlot* HeatMapView::addPlot(bool alone)
 {
-    auto* plot = new HeatMapPlot;
+    using Place = HeatMapPlot::Place;
+    auto* plot = new HeatMapPlot(alone ? Place::Alone : m_plots.empty() ? Place::First : Place::Following);
     for (HeatMapPlot* other : m_plots) {
         plot->lead(other);
         other->lead(plot);
@@ -162,7 +163,7 @@ HeatMapPlot* HeatMapView::addPlot()
         if (const auto place = plot->elementAt(point); place && !plot->image().image.isNull()) {
             const std::uint64_t element =
                 elementAt(m_picker->plane().indexAt(place->first, place->second), m_picker->shape());
-            menu.addAction("Show the values here", this, [this, element] { emit elementPicked(element); });
+            menu.addAction("Show the Values Here", this, [this, element] { emit elementPicked(element); });
         }
     });
     return plot;
@@ -174,8 +175,7 @@ void HeatMapView::showWholeMatrix()
     for (HeatMapPlot* plot : m_plots) {
         plot->setImage({});
         plot->setMatrix(plane.rows(m_picker->shape()), plane.columns(m_picker->shape()),
-                        plot == m_plots.front() ? axisTitle("row", plane.rowAxis) : QString(),
-                        axisTitle("column", plane.columnAxis));
+                        axisTitle("row", plane.rowAxis), axisTitle("column", plane.columnAxis));
     }
 }
 

@@ -31,7 +31,7 @@ protected:
     void changeEvent(QEvent* event) override;
 
 private:
-    HeatMapPlot* addPlot();
+    HeatMapPlot* addPlot(bool alone);
     void showWholeMatrix();
 
     std::vector<Series> m_series;

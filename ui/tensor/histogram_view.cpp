@@ -132,9 +132,12 @@ void HistogramView::showRange(std::optional<std::pair<double, double>> range)
         return;
     }
     const bool isNew = showsOldSubject();
-    const HistogramRequest request{.bins = static_cast<std::size_t>(std::clamp(m_plot->width() / 6, 40, 200)),
-                                   .range = isNew ? std::nullopt : range,
-                                   .logMagnitude = m_logMagnitude->isChecked()};
+    // More bins than the square root of the count would show only noise.
+    const double useful = std::sqrt(static_cast<double>(m_series.front().values->elements()));
+    const HistogramRequest request{
+        .bins = static_cast<std::size_t>(std::clamp(std::min(m_plot->width() / 5.0, useful), 32.0, 240.0)),
+        .range = isNew ? std::nullopt : range,
+        .logMagnitude = m_logMagnitude->isChecked()};
     load(
         "Counting", [series = m_series, request](const Job& job) { return count(series, request, job); },
         [this, request, isNew](Counted counted) {

@@ -111,7 +111,7 @@ OptimizerView::Content OptimizerView::contentOf(const Snapshot& snapshot, std::u
     if (const auto update = adamUpdateOf(*snapshot.checkpoint, content.parameter);
         update && update->source->problem() == nullptr) {
         add("Adam update", update->source, {});
-        content.formula = update->formula;
+        content.formula = "Adam update = " + update->formula;
         if (update->hasLearningRate && weightNorm > 0) {
             content.updateRatio = content.cards.back().stats.l2 / weightNorm;
         }

@@ -13,7 +13,7 @@ namespace wscope::ui {
 
 StorageView::StorageView(QWidget* parent)
     : LazyView(parent), m_summary(paragraph({}, Tone::Muted)), m_map(new ShardMap),
-      m_pieces(new ListTableModel({{"Rank", true}, {"File"}, {"Part"}, {"At byte", true}, {"Size", true}}, this))
+      m_pieces(new ListTableModel({{"Rank", true}, {"File"}, {"Part"}, {"At byte", true}, {"On disk", true}}, this))
 {
     body().addLayout(row({m_summary}, {16, 10, 16, 0}));
     body().addWidget(m_map, 3);

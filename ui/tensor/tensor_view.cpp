@@ -25,7 +25,8 @@ QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
         return !snapshot.repeated[position] || other.stored == tensor.stored;
     });
     const bool decoded = tensor.isReadable() && tensor.values != tensor.stored;
-    return dotted({toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()), countText(tensor.elements(), "value"),
+    return dotted({toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
+                   tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(),
                    bytesText(tensor.bytes()), snapshot.repeated[position] ? "tied to " + oneLine(tied->key) : QString(),
                    tensor.scales ? "shown with its scales applied"
                    : decoded     ? "shown decoded"

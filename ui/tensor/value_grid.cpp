@@ -94,7 +94,7 @@ void ValueGrid::setNotation(Notation notation)
     goTo(m_current);
 }
 
-Region ValueGrid::visibleRegion() const
+Region ValueGrid::regionInSight() const
 {
     const Place whole = wholeCellsInSight();
     return {{m_first.row, std::min(whole.row + 1, m_size.row - m_first.row)},
@@ -133,7 +133,7 @@ void ValueGrid::paintEvent(QPaintEvent*)
     QPainter painter(viewport());
     painter.fillRect(viewport()->rect(), theme().base);
     painter.setFont(font());
-    const Region visible = visibleRegion();
+    const Region visible = regionInSight();
     for (std::uint64_t row = visible.rows.first; row < visible.rows.end(); ++row) {
         for (std::uint64_t column = visible.columns.first; column < visible.columns.end(); ++column) {
             paintCell(painter, {row, column});
@@ -259,7 +259,7 @@ void ValueGrid::scrollTo(Place first)
 
 void ValueGrid::paintHeaders(QPainter& painter) const
 {
-    const Region visible = visibleRegion();
+    const Region visible = regionInSight();
     const auto number = [&](const QRect& area, std::uint64_t index, bool isCurrent) {
         painter.setPen(theme().colour(isCurrent ? Tone::Accent : Tone::Muted));
         painter.drawText(area.adjusted(0, 0, -padding, 0), Qt::AlignRight | Qt::AlignVCenter, QString::number(index));

@@ -32,7 +32,7 @@ public:
     void setNotation(Notation notation);
     void setEditable(bool editable) { m_editable = editable; }
 
-    Region visibleRegion() const;
+    Region regionInSight() const;
     Region selection() const;
     Place current() const { return m_current; }
     /// Null until it has been read.

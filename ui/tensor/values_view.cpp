@@ -127,7 +127,7 @@ void ValuesView::refresh()
         clearContent();
         return;
     }
-    const Region visible = m_grids.front()->visibleRegion();
+    const Region visible = m_grids.front()->regionInSight();
     load(
         "Reading",
         [series = m_series, plane = m_picker->plane(),
@@ -165,8 +165,7 @@ void ValuesView::addControls(bool comparing)
     m_index->setAccessibleName("Go to index");
     m_index->setPlaceholderText("Go to index: 3, 17");
     m_index->setFixedWidth(fontMetrics().horizontalAdvance(m_index->placeholderText()) + 30);
-    auto* finder = new QPushButton(comparing ? "Find on the right" : "Find");
-    finder->setMenu(new QMenu(finder));
+    QPushButton* finder = menuButton(comparing ? "Find on the right" : "Find");
     for (const Search& one : searches) {
         finder->menu()->addAction(one.name, this, [this, sought = one.sought] { find(sought); });
     }
@@ -200,8 +199,8 @@ ValueGrid* ValuesView::addGrid()
     connect(grid, &ValueGrid::copyRequested, this, copy);
     connect(grid, &ValueGrid::numberTyped, this, &ValuesView::requestFill);
     grid->setContextMenuPolicy(Qt::ActionsContextMenu);
-    grid->addAction("Copy values", this, copy);
-    grid->addAction("Copy index", this, [this] { copyText(toQt(formatIndex(currentIndex()))); });
+    grid->addAction("Copy Values", this, copy);
+    grid->addAction("Copy Index", this, [this] { copyText(toQt(formatIndex(currentIndex()))); });
     return grid;
 }
 

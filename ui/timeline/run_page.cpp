@@ -39,7 +39,7 @@ KeyTreePtr treeOf(const TimelinePtr& timeline, const std::string& terms, const J
             sections.front().entries.push_back({timeline->keys[position], position});
         }
     }
-    return shareLarge(KeyTree(std::move(sections), timeline, false, job));
+    return makeLarge<KeyTree>(std::move(sections), timeline, false, job);
 }
 
 } // namespace
@@ -77,7 +77,7 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
     connect(m_filter, &QLineEdit::textChanged, this, &RunPage::buildTree);
     connect(m_tree, &KeyTreeView::nodesSelected, this, &RunPage::showSelection);
     connect(m_tree, &KeyTreeView::menuOpening, this,
-            [this](QMenu& menu) { menu.addAction("Copy wscope command", this, &Page::copyCommand); });
+            [this](QMenu& menu) { menu.addAction("Copy wscope Command", this, &Page::copyCommand); });
     if (isRemote(m_location)) {
         m_loader->banner().say(Tone::Accent, "This run is remote, and its timeline downloads every checkpoint in full. "
                                              "Open one to see its size.");

@@ -49,9 +49,10 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, 
     const QRect area =
         option.rect.adjusted(index.column() == 0 && option.rect.left() > 0 ? 2 : padding, 0, -padding, 0);
     if (const QVariant share = index.data(BarRole); share.isValid()) {
-        const double length = std::max(1.0, share.toDouble() * (area.width() + 4));
-        painter->fillRect(QRectF(area.right() + 3 - length, area.top() + 3, length, area.height() - 6),
-                          translucent(theme().seriesColour(0), 0.22));
+        const double length = share.toDouble() * area.width();
+        // A bar of a pixel or two would read as a speck of dirt, so it fades as it shortens.
+        painter->fillRect(QRectF(area.right() + 1 - length, area.bottom() - 2, length, 2),
+                          translucent(theme().seriesColour(0), std::clamp(length / 6, 0.0, 0.85)));
     }
     if (const QVariant sketch = index.data(SketchRole); sketch.isValid()) {
         paintSketch(*painter, area.adjusted(0, 3, 0, -3), sketch.value<Sketch>());

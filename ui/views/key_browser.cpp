@@ -40,7 +40,7 @@ KeyTreePtr filteredTree(const SnapshotPtr& snapshot, const StatsCache& cache, co
             sections.front().entries.push_back({snapshot->keyOf(item), item});
         }
     }
-    return shareLarge(KeyTree(std::move(sections), snapshot, fold, job));
+    return makeLarge<KeyTree>(std::move(sections), snapshot, fold, job);
 }
 
 } // namespace

@@ -32,6 +32,8 @@ KeyTreeView::KeyTreeView(KeyTreeModel* model, const QStringList& samples, QList<
         setColumnWidth(static_cast<int>(m_widths.size()) - 1, m_widths.back());
     }
     connect(model, &KeyTreeModel::modelReset, this, &KeyTreeView::restore);
+    // Left to itself, the view would repaint only the top-level rows that the signal names.
+    connect(model, &KeyTreeModel::dataChanged, viewport(), qOverload<>(&QWidget::update));
     connect(this, &QTreeView::expanded, [this](const QModelIndex& index) { remember(index, true); });
     connect(this, &QTreeView::collapsed, [this](const QModelIndex& index) { remember(index, false); });
 }
@@ -80,7 +82,7 @@ void KeyTreeView::selectionChanged(const QItemSelection& selected, const QItemSe
 
 void KeyTreeView::resizeEvent(QResizeEvent* event)
 {
-    const int wantedForKeys = fontMetrics().averageCharWidth() * 33;
+    const int wantedForKeys = fontMetrics().averageCharWidth() * 31;
     int spare = width() - wantedForKeys - std::accumulate(m_widths.begin(), m_widths.end(), 0);
     for (const int column : m_dispensable) {
         setColumnHidden(column, spare < 0);
@@ -103,8 +105,8 @@ void KeyTreeView::keyPressEvent(QKeyEvent* event)
 void KeyTreeView::contextMenuEvent(QContextMenuEvent* event)
 {
     QMenu menu(this);
-    menu.addAction("Copy key", QKeySequence::Copy, [this] { copyText(selectedText(false)); });
-    menu.addAction("Copy row", [this] { copyText(selectedText(true)); });
+    menu.addAction("Copy Key", QKeySequence::Copy, [this] { copyText(selectedText(false)); });
+    menu.addAction("Copy Row", [this] { copyText(selectedText(true)); });
     emit menuOpening(menu);
     menu.exec(event->globalPos());
 }
@@ -113,7 +115,7 @@ void KeyTreeView::restore()
 {
     m_restoring = true;
     if (m_narrowed || m_openKeys.empty()) {
-        openFirstLevels(m_narrowed ? 400 : 60);
+        openFirstLevels(m_narrowed ? 400 : 45);
     }
     if (!m_narrowed) {
         for (const KeyTree::NodeId node : nodesOf({m_openKeys.begin(), m_openKeys.end()})) {
@@ -137,7 +139,7 @@ void KeyTreeView::openFirstLevels(std::size_t mostRows)
                 if (++rows > mostRows) {
                     return;
                 }
-                if (const KeyTree::NodeId id = tree[node].firstChild + child; tree[id].kind != KeyTree::Kind::Folded) {
+                if (const KeyTree::NodeId id = tree[node].firstChild + child; m_model->isWorthOpening(id)) {
                     below.push_back(id);
                 }
             }

@@ -28,9 +28,9 @@ protected:
     template <typename Work, typename Done>
     void load(const QString& title, Work work, Done done)
     {
-        m_loader->load(title, std::move(work), [this, done = std::move(done)](auto result) {
+        m_loader->load(title, std::move(work), [this, done = std::move(done)](auto&& result) {
             m_showsOldSubject = false;
-            done(std::move(result));
+            done(std::forward<decltype(result)>(result));
             if (m_stale) {
                 freshen();
             }

@@ -7,6 +7,11 @@ bool Scope::isWhole() const
     return std::ranges::count(nodes, KeyTree::root) > 0;
 }
 
+bool Scope::isFiltered() const
+{
+    return tree && (*tree)[KeyTree::root].entryCount < snapshot->order.size();
+}
+
 std::optional<std::string> Scope::group() const
 {
     if (isWhole()) {
@@ -31,7 +36,7 @@ std::optional<std::uint32_t> Scope::tensor() const
 
 std::vector<std::string> Scope::keys() const
 {
-    const bool filtered = tree && (*tree)[KeyTree::root].entryCount < snapshot->order.size();
+    const bool filtered = isFiltered();
     std::vector<std::string> keys;
     if (isWhole() && !filtered) {
         return keys;

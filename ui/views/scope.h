@@ -11,7 +11,9 @@ struct Scope {
     KeyTreePtr tree;
     std::vector<KeyTree::NodeId> nodes;
 
+    /// The root is selected, which holds only what the filter left.
     bool isWhole() const;
+    bool isFiltered() const;
     /// The key of the one group that is selected, which is empty for the whole checkpoint.
     std::optional<std::string> group() const;
     /// The position of the one tensor that is selected.

@@ -69,7 +69,7 @@ void TableView::contextMenuEvent(QContextMenuEvent* event)
         return;
     }
     QMenu menu(this);
-    menu.addAction("Copy rows", QKeySequence::Copy, m_copy);
+    menu.addAction("Copy Rows", QKeySequence::Copy, m_copy);
     emit menuOpening(menu, currentIndex().row());
     menu.exec(event->globalPos());
 }

@@ -64,6 +64,15 @@ QPushButton* pushButton(const QString& text, QObject* receiver, std::function<vo
     return button;
 }
 
+QPushButton* menuButton(const QString& text)
+{
+    auto* button = new QPushButton(text);
+    button->setAutoDefault(false);
+    button->setProperty("hasMenu", true);
+    button->setMenu(new QMenu(button));
+    return button;
+}
+
 QToolButton* toolButton(QAction* action)
 {
     auto* button = new QToolButton;
@@ -76,6 +85,8 @@ QComboBox* comboBox(const QString& name, const QStringList& items)
     auto* box = new QComboBox;
     box->setAccessibleName(name);
     box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    box->setItemDelegate(new QStyledItemDelegate(box));
+    box->setMaxVisibleItems(20);
     box->addItems(items);
     return box;
 }

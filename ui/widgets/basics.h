@@ -22,6 +22,8 @@ QLabel* heading(const QString& text, double scale = 1.0);
 void setTone(QLabel* label, Tone tone);
 
 QPushButton* pushButton(const QString& text, QObject* receiver, std::function<void()> clicked);
+/// With an empty menu.
+QPushButton* menuButton(const QString& text);
 QToolButton* toolButton(QAction* action);
 /// `name` is for screen readers and tests.
 QComboBox* comboBox(const QString& name, const QStringList& items = {});

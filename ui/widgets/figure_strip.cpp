@@ -89,7 +89,7 @@ void FigureStrip::paintEvent(QPaintEvent*)
 void FigureStrip::contextMenuEvent(QContextMenuEvent* event)
 {
     QMenu menu(this);
-    menu.addAction("Copy figures", [this] { copyText(asText()); });
+    menu.addAction("Copy Figures", [this] { copyText(asText()); });
     menu.exec(event->globalPos());
 }
 

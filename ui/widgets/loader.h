@@ -22,9 +22,9 @@ public:
     void load(const QString& title, Work work, Done done, Priority priority = Priority::Interactive)
     {
         m_start = [this, work = std::move(work), done = std::move(done), priority] {
-            const auto finished = [this, done](auto result) {
+            const auto finished = [this, done](auto&& result) {
                 clear();
-                done(std::move(result));
+                done(std::forward<decltype(result)>(result));
             };
             return Task(priority, work, finished, [this](const Error& error) { fail(error); });
         };

@@ -27,12 +27,12 @@ bool always(const Scope&)
 
 bool isPart(const Scope& scope)
 {
-    return !scope.isWhole();
+    return !scope.isWhole() || scope.isFiltered();
 }
 
 bool isOneKey(const Scope& scope)
 {
-    return isPart(scope) && scope.nodes.size() == 1 &&
+    return !scope.isWhole() && scope.nodes.size() == 1 &&
            (scope.group() || (*scope.tree)[scope.nodes.front()].kind == KeyTree::Kind::Leaf);
 }
 
@@ -50,7 +50,8 @@ void addEntries(QMenu* menu, Commands& commands, std::initializer_list<Entry> en
             [run = entry.run](CheckpointPage& page) { run({&page, *page.document(), page.browser().scope()}); },
             [applies = entry.applies](CheckpointPage& page) {
                 const Scope scope = page.browser().scope();
-                return scope.tree && applies(scope);
+                // A filter that leaves nothing gives no keys, which must not be taken for all of them.
+                return scope.tree && (!scope.isFiltered() || scope.tree->size() > 1) && applies(scope);
             });
     }
 }
@@ -65,7 +66,7 @@ QList<QAction*> addEditActions(QMenu* menu, Commands& commands)
         [](CheckpointPage& page) { return page.browser().scope().tree && isOneKey(page.browser().scope()); });
     addEntries(menu, commands,
                {{"&Delete", [](const EditTarget& to) { to.document.apply({edits::remove(to.keys())}); }, isPart,
-                 QKeySequence::Delete},
+                 Qt::Key_Delete},
                 {"Keep &Only the Selection",
                  [](const EditTarget& to) { to.document.apply({edits::keepOnly(to.keys())}); }, isPart}});
     addEntries(

@@ -40,7 +40,7 @@ MainWindow::MainWindow(QWidget* parent)
     setCentralWidget(new QWidget);
     QVBoxLayout* layout = column(centralWidget());
     layout->addWidget(m_failure);
-    layout->addWidget(splitter("panel", Qt::Vertical, m_workspace, m_panel, {500, 130}), 1);
+    layout->addWidget(splitter("panel", Qt::Vertical, m_workspace, m_panel, {500, 115}), 1);
     addToolBar();
     fillStatusBar();
     connectPanel();
@@ -153,7 +153,7 @@ void MainWindow::connectPanel()
 void MainWindow::connectPage(Page* page)
 {
     if (const auto* open = qobject_cast<CheckpointPage*>(page)) {
-        connect(open, &CheckpointPage::menuOpening, m_menus, &Menus::extendTreeMenu);
+        m_menus->attachTo(*open);
         connect(open, &CheckpointPage::findingsWanted, m_panel, &BottomPanel::showFindings);
     }
 }

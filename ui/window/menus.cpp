@@ -83,11 +83,19 @@ Menus::Menus(QMenuBar& bar, Workspace& workspace, BottomPanel& panel)
     fillHelp(bar.addMenu("&Help"));
 }
 
-void Menus::extendTreeMenu(QMenu& menu) const
+void Menus::attachTo(const CheckpointPage& page) const
 {
-    menu.addAction(m_export);
-    menu.addSeparator();
-    menu.addActions(m_edits);
+    connect(&page, &CheckpointPage::menuOpening, this, [this](QMenu& menu) {
+        menu.addAction(m_export);
+        menu.addSeparator();
+        menu.addActions(m_edits);
+    });
+    for (QAction* edit : m_edits) {
+        if (edit->shortcut() == Qt::Key_Delete) {
+            edit->setShortcutContext(Qt::WidgetWithChildrenShortcut);
+            page.browser().addAction(edit);
+        }
+    }
 }
 
 void Menus::addOpeners(QMenu* menu)

@@ -11,6 +11,7 @@ class QUndoGroup;
 namespace wscope::ui {
 
 class BottomPanel;
+class CheckpointPage;
 class Commands;
 class Workspace;
 
@@ -26,8 +27,8 @@ public:
     QAction* sample() const { return m_sample; }
     /// Compare, Export, Undo and Redo.
     QList<QAction*> toolBarActions() const { return {m_compare, m_export, m_undo, m_redo}; }
-    /// Adds what applies to the selected keys to the tree's context menu.
-    void extendTreeMenu(QMenu& menu) const;
+    /// Gives a page's tree the edits: in its context menu, and the Delete key, which works only there.
+    void attachTo(const CheckpointPage& page) const;
 
 private:
     void addOpeners(QMenu* menu);

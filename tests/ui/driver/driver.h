@@ -74,7 +74,7 @@ public:
     void trigger(const QString& text) const;
     void select(const std::string& key) const;
     /// Answers the next file dialog with this path, or the next question with this button.
-    void answerNext(const QString& answer);
+    void answerNext(const QString& reply);
 
     QString title() const;
     QString figure(const QString& strip, const QString& label) const;
