@@ -144,6 +144,49 @@ private Q_SLOTS:
         QVERIFY(driver.find<QToolButton>("1 other shape") != nullptr);
     }
 
+    void anotherCheckpointCanBeBlendedInAndTakenFrom()
+    {
+        Driver driver;
+        const QString other = driver.scratch("other.safetensors").c_str();
+        writeSafetensors(other.toStdString(), {{"h.0.w", {2, 3}, {3, 4, 5, 6, 7, 8}}, {"h.1.w", {1}, {9}}});
+        openSmallFile(driver);
+        driver.select("h.0.w");
+        for (const auto& [action, field, text, button] : {std::tuple("Blend", "Other checkpoint", other, "Blend"),
+                                                          std::tuple("Tie", "Other key", QString("copy"), "Tie")}) {
+            driver.trigger(action);
+            driver.type(field, text);
+            driver.press(button);
+            settle();
+        }
+        QCOMPARE(valuesOf(shown(driver), "copy"), (std::vector<double>{2, 3, 4, 5, 6, 7}));
+        driver.select("h.1.w");
+        driver.trigger("Add or Replace");
+        driver.type("From", other);
+        driver.press("Import");
+        settle();
+        driver.trigger("Change Dtype");
+        driver.press("Change");
+        settle();
+        QCOMPARE(valuesOf(shown(driver), "h.1.w"), std::vector{9.0});
+        QCOMPARE(shown(driver).findTensor("h.1.w")->dtype(), DType::BFloat16);
+    }
+
+    void aSavedValueIsEditedInItsTabAndKeepsItsType()
+    {
+        Driver driver;
+        driver.open(sampleStep(100));
+        driver.select("optimizer.param_groups.0.lr");
+        driver.press("Edit…");
+        driver.type("Value", "fast");
+        driver.press("Set");
+        settle();
+        QVERIFY(driver.banners().contains("fast"));
+        driver.type("Value", "1e-5");
+        driver.press("Set");
+        settle();
+        QCOMPARE(shown(driver).findValue("optimizer.param_groups.0.lr")->value.number().value(), 1e-5);
+    }
+
     void theSourceChangesOnlyWhenSavedOver()
     {
         Driver driver;

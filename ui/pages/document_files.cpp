@@ -14,6 +14,14 @@
 #include <QtWidgets>
 
 namespace wscope::ui {
+namespace {
+
+void askToSaveRecipe(QWidget* origin, const Recipe& recipe)
+{
+    saveAs(origin, "recipe.json", "Recipe (*.json)", [recipe](const Job&) { return recipeToJson(recipe); });
+}
+
+} // namespace
 
 DocumentFiles::DocumentFiles(Document& document)
     : m_document(document), m_watcher(new SourceWatcher(this)), m_notice(new Banner), m_loader(new Loader)
@@ -71,8 +79,7 @@ void DocumentFiles::saveAs()
 
 void DocumentFiles::saveRecipe()
 {
-    ui::saveAs(this, "recipe.json", "Recipe (*.json)",
-               [recipe = m_document.snapshot()->recipe](const Job&) { return recipeToJson(recipe); });
+    askToSaveRecipe(this, m_document.snapshot()->recipe);
 }
 
 void DocumentFiles::applyRecipe()
@@ -130,7 +137,12 @@ void DocumentFiles::reopen(const std::string& location, const Recipe& edits)
             m_watcher->watch(opened->checkpoint);
             m_document.reset(std::move(opened));
             if (!edits.empty()) {
-                m_document.apply(edits);
+                m_document.apply(edits, {}, [this, edits](const Error& error) {
+                    m_notice->say(Tone::Error,
+                                  "Your edits do not apply to the checkpoint as it now is. " + describe(error));
+                    m_notice->addButton("Save them as a recipe…", [this, edits] { askToSaveRecipe(this, edits); });
+                    m_notice->addCloseButton();
+                });
             }
         });
 }
