@@ -69,7 +69,7 @@ std::optional<std::vector<std::string>> NamePattern::groups(std::string_view nam
 
 std::string Folder::name() const
 {
-    const std::string last = baseName(m_location);
+    std::string last = baseName(m_location);
     if (isRemote(m_location) || (last != "." && last != "..")) {
         return last;
     }

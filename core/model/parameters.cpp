@@ -148,6 +148,7 @@ private:
     {
         const std::vector<Tensor>& tensors = m_checkpoint.tensors;
         std::vector<std::string_view> names;
+        names.reserve(m_masters.size());
         for (const std::size_t master : m_masters) {
             names.push_back(std::string_view(tensors[master].key).substr(masterRoot.size()));
         }

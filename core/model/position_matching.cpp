@@ -22,7 +22,7 @@ bool isBuffer(const Tensor& tensor)
 {
     const std::string_view name = lastPart(tensor.key);
     return name.starts_with("running_") || name == "inv_freq" || name == "masked_bias" ||
-           !(isFloat(tensor.dtype()) || infoOf(tensor.dtype()).kind == DTypeKind::Complex);
+           (!isFloat(tensor.dtype()) && infoOf(tensor.dtype()).kind != DTypeKind::Complex);
 }
 
 /// The dicts that hold weights, by their keys, each with its possible parameters: no buffers, and ties once.
@@ -88,7 +88,8 @@ public:
         constexpr std::size_t mostSteps = 50'000'000;
         const bool ordered =
             restoreModuleOrder(m_checkpoint, m_weights) && m_groups.size() * m_weights.size() <= mostSteps;
-        if (!ordered || !(matchEndToEnd() || matchInOrder())) {
+        const bool matched = ordered && (matchEndToEnd() || matchInOrder());
+        if (!matched) {
             for (auto& entry : alike) {
                 matchAlike(entry.second, !ordered);
             }

@@ -135,8 +135,7 @@ protected:
         while (!values.empty()) {
             std::uint64_t index = blockOf(first);
             for (std::uint64_t column = first % width; column < width && !values.empty(); ++index) {
-                const std::size_t count =
-                    std::min<std::uint64_t>({block - column % block, width - column, values.size()});
+                const auto count = std::min<std::uint64_t>({block - column % block, width - column, values.size()});
                 const auto scale = static_cast<float>(scales.at(index));
                 for (float& value : values.first(count)) {
                     value *= scale;

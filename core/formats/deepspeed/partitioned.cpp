@@ -121,14 +121,16 @@ private:
     {
         // Stages 1 and 2 pad the buffer to a multiple of twice the ranks, and may cut the padding off again.
         const std::uint64_t each = m_sample.striped ? total : 2 * divideRoundingUp(total, 2 * m_ranks.size());
+        // Early releases padded less. That cannot be allowed for once a lost rank's length has to be assumed.
+        const bool anyLost =
+            std::ranges::any_of(m_ranks, [](const RankState& rank) { return rank.failure.has_value(); });
+        const std::uint64_t full = anyLost ? each : divideRoundingUp(total, m_ranks.size());
         std::vector<SourcePtr> pieces;
         std::uint64_t joined = 0;
         for (std::size_t rank = 0; rank < m_ranks.size(); ++rank) {
             const std::optional<Error>& failure = m_ranks[rank].failure;
             const SourcePtr piece = failure ? unreadableSource(dtype, {each}, *failure) : pieceOf(rank, buffer, name);
-            const std::uint64_t least =
-                m_sample.striped ? each
-                                 : std::min(total - std::min(joined, total), divideRoundingUp(total, m_ranks.size()));
+            const std::uint64_t least = m_sample.striped ? each : std::min(total - std::min(joined, total), full);
             if (!piece || piece->dtype() != dtype || piece->elements() > each || piece->elements() < least) {
                 throw mixedSaves(m_paths[rank], fmt::format("buffer {} of {} does not fit the parameters' shapes",
                                                             buffer, name.empty() ? "master weights" : inQuotes(name)));
@@ -167,6 +169,7 @@ OptimizerState readPartitioned(const TagFolder& tag, const StateFile& model, Rea
     ranks.resize(ranks[0].failure ? rankCountAt(model.root()["dp_world_size"], model.path()) : ranks[0].ranks);
 
     std::vector<std::string> paths;
+    paths.reserve(ranks.size());
     std::vector<Reading> parts(ranks.size(), reading.part());
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
         paths.push_back(tag.optimizerPath(static_cast<int>(rank), bfloat16));

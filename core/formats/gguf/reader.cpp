@@ -34,6 +34,7 @@ public:
             readMetadata();
         }
         std::vector<TensorInfo> infos;
+        infos.reserve(std::min(tensorCount, m_in.remaining() / sizeof(TensorInfo)));
         for (std::uint64_t i = 0; i < tensorCount; ++i) {
             infos.push_back(tensorInfo());
         }
@@ -129,7 +130,8 @@ private:
         }
         type = valueType();
         const std::uint64_t count = boundedCount(mostValues, "metadata values");
-        if ((m_values += count) > mostValues) {
+        m_values += count;
+        if (m_values > mostValues) {
             throw pastLimit(m_file->name(), "metadata values", mostValues);
         }
         Value::Items items;

@@ -49,7 +49,11 @@ private:
         const DType dtype = dtypeOf(key, entry);
         Shape shape;
         for (const Value& size : entry["shape"].items()) {
-            shape.push_back(size.unsignedInteger().value_or(UINT64_MAX));
+            if (!size.unsignedInteger()) {
+                throw malformed(m_index, fmt::format("the shape of {} holds {}, which is not a size", inQuotes(key),
+                                                     inQuotes(size.display())));
+            }
+            shape.push_back(*size.unsignedInteger());
         }
         const std::uint64_t size = declaredBytes(m_index, key, dtype, shape);
         ByteSourcePtr file;

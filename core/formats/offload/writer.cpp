@@ -65,8 +65,8 @@ private:
 Value addRawFile(const Tensor& tensor, std::unordered_set<std::string>& takenNames, Layout& layout)
 {
     const DType dtype = tensor.dtype();
-    const bool isNumpyType = (isPlain(dtype) && !(isFloat(dtype) && itemSize(dtype) == 1)) ||
-                             dtype == DType::Complex64 || dtype == DType::Complex128;
+    const bool isFloat8 = isFloat(dtype) && itemSize(dtype) == 1;
+    const bool isNumpyType = (isPlain(dtype) && !isFloat8) || dtype == DType::Complex64 || dtype == DType::Complex128;
     if (!isNumpyType) {
         throw cannotHoldDType(target, tensor);
     }

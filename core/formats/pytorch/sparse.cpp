@@ -259,8 +259,8 @@ SourcePtr sparseSource(SparseParts parts, const std::string& where)
         return denseSource(dtype, parts.shape, bytesInMemory(where, {}));
     }
     const std::optional<Geometry> geometry = parts.compressed ? compressedGeometry(parts) : coordinateGeometry(parts);
-    if (!geometry || !isPlain(parts.indices->dtype()) ||
-        !(isPlain(dtype) || infoOf(dtype).kind == DTypeKind::Complex)) {
+    const bool canAdd = isPlain(dtype) || infoOf(dtype).kind == DTypeKind::Complex;
+    if (!geometry || !isPlain(parts.indices->dtype()) || !canAdd) {
         throw malformed(where, "the indices and values of a sparse tensor do not fit its shape");
     }
     return std::make_shared<SparseSource>(std::move(parts), *geometry, where);

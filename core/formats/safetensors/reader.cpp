@@ -118,7 +118,10 @@ private:
                 const Error overlap = malformed(m_file->name(), fmt::format("{} and {} overlap",
                                                                             inQuotes(m_tensors[farthest->tensor].key),
                                                                             inQuotes(m_tensors[span.tensor].key)));
-                first = first.value_or(overlap);
+                if (!first) {
+                    first = overlap;
+                    m_reading.addDamage(overlap); // at once, since a hostile header can overlap a million times
+                }
                 markUnreadable(span, overlap);
                 markUnreadable(*farthest, overlap);
             }

@@ -122,7 +122,8 @@ std::optional<RemoteInfo> infoIn(const Response& response)
         size = sizeIn(response.header("content-length")).value_or(response.body.size() + (response.isCut ? 1 : 0));
     }
     // An empty file has no first byte.
-    if (!size || !(response.succeeded() || (response.status == 416 && size == 0U))) {
+    const bool isEmpty = response.status == 416 && size == 0U;
+    if (!size || (!response.succeeded() && !isEmpty)) {
         return std::nullopt;
     }
     const std::string tag = replaceAll(replaceAll(response.header("etag"), "W/", ""), "\"", "");

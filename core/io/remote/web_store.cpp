@@ -46,6 +46,9 @@ public:
 
     std::optional<Entry> stat(const std::string& location) override
     {
+        if (location == originOf(location)) {
+            return Entry{baseName(location), true, 0};
+        }
         const Response response = probed(location);
         // Servers send a folder on to its name with a slash, whether or not they will list it.
         if (response.url.substr(0, response.url.find('?')).ends_with('/') && response.status != 404 &&
