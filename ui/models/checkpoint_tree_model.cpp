@@ -40,7 +40,7 @@ CheckpointTree withTotals(SnapshotPtr snapshot, KeyTreePtr keys, const Findings&
 }
 
 CheckpointTreeModel::CheckpointTreeModel(QObject* parent)
-    : KeyTreeModel({"Key", "Dtype", "Shape", "Params", "Size"}, "Whole checkpoint", parent)
+    : KeyTreeModel({"Key", "Dtype", "Shape, params", "Size"}, "Whole checkpoint", parent)
 {
 }
 
@@ -92,9 +92,8 @@ QString CheckpointTreeModel::textOf(KeyTree::NodeId node, int column) const
     case DTypeColumn:
         return totals.dtype ? toQt(infoOf(*totals.dtype).shortName) : "mixed";
     case ShapeColumn:
-        return leaf ? shapeText(snapshot.tensor(tree()->itemOf(node)).shape()).remove(' ') : QString();
-    case ParametersColumn:
-        return toQt(formatCount(leaf ? snapshot.tensor(tree()->itemOf(node)).elements() : totals.elements));
+        return leaf ? shapeText(snapshot.tensor(tree()->itemOf(node)).shape()).remove(' ')
+                    : toQt(formatCount(totals.elements));
     default:
         return leaf && snapshot.repeated[tree()->itemOf(node)] ? "tied" : bytesText(totals.bytes);
     }

@@ -31,7 +31,7 @@ class CheckpointTreeModel : public KeyTreeModel {
     Q_OBJECT
 
 public:
-    enum Column { KeyColumn, DTypeColumn, ShapeColumn, ParametersColumn, SizeColumn };
+    enum Column { KeyColumn, DTypeColumn, ShapeColumn, SizeColumn };
 
     explicit CheckpointTreeModel(QObject* parent = nullptr);
 
@@ -41,7 +41,7 @@ public:
 
 protected:
     QVariant cell(KeyTree::NodeId node, int column, int role) const override;
-    bool isNumeric(int column) const override { return column >= ParametersColumn; }
+    bool isNumeric(int column) const override { return column == SizeColumn; }
 
 private:
     QString textOf(KeyTree::NodeId node, int column) const;

@@ -28,7 +28,7 @@ CheckpointPage::CheckpointPage(SnapshotPtr opened)
     QVBoxLayout* layout = column(this);
     layout->addWidget(new Notices(*m_document));
     layout->addWidget(m_files);
-    layout->addWidget(splitter("checkpoint", Qt::Horizontal, m_browser, m_views, {440, 840}), 1);
+    layout->addWidget(splitter("checkpoint", Qt::Horizontal, m_browser, m_views, {450, 830}), 1);
     m_document->setParent(this); // Last, so that it outlives the views.
     setFocusProxy(m_browser);
 

@@ -78,7 +78,7 @@ TimelineView::TimelineView(QWidget* parent)
     m_tabs->insertTab(CurvesTab, curves, "Curves");
     m_tabs->insertTab(HistogramsTab, m_ridges, "Histograms");
     m_tabs->insertTab(LayersTab, layers, "Layers by steps");
-    m_tabs->setAvailable(m_ridges, false);
+
     body().addLayout(titleBlock(m_title, m_subtitle));
     body().addWidget(m_tabs, 1);
 
@@ -94,7 +94,7 @@ void TimelineView::setSubject(TimelinePtr timeline, std::string key, bool isTens
     m_title->setText(m_key.empty() ? "Whole checkpoint" : oneLine(m_key));
     m_subtitle->setText("Over " + countText(m_timeline->steps.size(), "checkpoint") +
                         ". The change is the L2 distance from the one before, over that one's norm.");
-    m_tabs->setAvailable(m_ridges, isTensor);
+
     m_tabs->setAvailable(m_tabs->widget(LayersTab), !isTensor);
     invalidate();
 }
@@ -130,6 +130,7 @@ void TimelineView::showSeries(const std::vector<TimelinePoint>& series)
     const bool numbered = std::ranges::all_of(steps, [](const auto& step) { return step.checkpoint.step.has_value(); });
     for (int figure = 0; figure < figureNames.size(); ++figure) {
         std::vector<LinePlot::Point> points;
+        points.reserve(series.size());
         for (std::size_t step = 0; step < series.size(); ++step) {
             points.push_back(
                 {numbered ? static_cast<double>(*steps[step].checkpoint.step) : static_cast<double>(step + 1),
@@ -138,6 +139,7 @@ void TimelineView::showSeries(const std::vector<TimelinePoint>& series)
         m_curves[figure]->setPoints(std::move(points), numbered ? "step" : "checkpoint");
     }
     std::vector<RidgePlot::Ridge> ridges;
+    ridges.reserve(series.size());
     for (std::size_t step = 0; step < series.size(); ++step) {
         ridges.push_back({oneLine(steps[step].checkpoint.label), series[step].stats});
     }

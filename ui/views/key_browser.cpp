@@ -47,8 +47,7 @@ KeyTreePtr filteredTree(const SnapshotPtr& snapshot, const StatsCache& cache, co
 
 KeyBrowser::KeyBrowser(Document& document)
     : m_document(document), m_model(new CheckpointTreeModel(this)),
-      m_tree(new KeyTreeView(m_model, {"mixed", "49152×576", "Params", "888 MB "},
-                             {CheckpointTreeModel::ParametersColumn, CheckpointTreeModel::ShapeColumn})),
+      m_tree(new KeyTreeView(m_model, {"mixed", "Shape, params", "888 MB "}, {CheckpointTreeModel::ShapeColumn})),
       m_filter(new FilterBox(m_tree)), m_fold(new QAction(icon("fold"), "Fold repeated layers and experts", this)),
       m_notice(new Banner)
 {

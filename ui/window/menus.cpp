@@ -6,6 +6,8 @@
 #include "ui/export/export_dialog.h"
 #include "ui/pages/checkpoint_page.h"
 #include "ui/pages/document_files.h"
+#include "ui/pages/opening_page.h"
+#include "ui/pages/welcome_page.h"
 #include "ui/plots/figure_widget.h"
 #include "ui/support/icons.h"
 #include "ui/support/recent.h"
@@ -40,6 +42,11 @@ In the filter
 bool isEdited(CheckpointPage& page)
 {
     return page.document()->isEdited();
+}
+
+bool showsData(Page& page)
+{
+    return qobject_cast<WelcomePage*>(&page) == nullptr && qobject_cast<OpeningPage*>(&page) == nullptr;
 }
 
 QString startFolder()
@@ -149,7 +156,7 @@ void Menus::fillFile(QMenu* menu)
     menu->addSeparator();
     m_commands->add<Page>(menu, "Save &HTML Report…", {}, &Page::saveReport, &Page::hasReport);
     m_commands->add<Open>(menu, "Save &Table as CSV…", {}, &Open::saveTable);
-    m_commands->add<Page>(menu, "Save &Plot…", {}, savePlotOf, [](Page& page) { return !page.command().empty(); });
+    m_commands->add<Page>(menu, "Save &Plot…", {}, savePlotOf, showsData);
     menu->addSeparator();
     m_commands->add<Page>(
         menu, "&Close Tab", QKeySequence("Ctrl+W"), [this](Page& page) { m_workspace.closePage(&page); },
@@ -181,8 +188,7 @@ void Menus::fillEdit(QMenu* menu)
 
 void Menus::fillView(QMenu* menu, const BottomPanel& panel)
 {
-    m_commands->add<Page>(menu, "&Filter", QKeySequence::Find, &Page::focusFilter,
-                          [](Page& page) { return !page.command().empty(); });
+    m_commands->add<Page>(menu, "&Filter", QKeySequence::Find, &Page::focusFilter, showsData);
     m_commands->add<CheckpointPage>(menu, "Fold or Unfold &Layers", QKeySequence("Ctrl+G"),
                                     [](CheckpointPage& page) { page.browser().setFolded(!page.browser().isFolded()); });
     menu->addSeparator();
@@ -212,8 +218,7 @@ void Menus::fillTools(QMenu* menu)
             const Document::ScanState state = page.document()->scanState();
             return state == Document::ScanState::Stopped || state == Document::ScanState::NeedsLeave;
         });
-    m_commands->add<Page>(menu, "Copy &wscope Command", QKeySequence("Ctrl+Shift+C"), &Page::copyCommand,
-                          [](Page& page) { return !page.command().empty(); });
+    m_commands->add<Page>(menu, "Copy &wscope Command", QKeySequence("Ctrl+Shift+C"), &Page::copyCommand, showsData);
 }
 
 void Menus::fillHelp(QMenu* menu)

@@ -114,7 +114,7 @@ void useTheTree(Driver& driver)
     });
     measure("scroll the tree", 100, 16, [&](int time) { tree.verticalScrollBar()->setValue(time * 37); });
     measure("select", 60, 50, [&](int) { QTest::keyClick(&tree, Qt::Key_Down); });
-    const QString terms = "experts.12 w3 -layers.7";
+    const QString terms = "w3 experts.12 -layers.7";
     measure("filter", static_cast<int>(terms.size()), 400, [&](int time) { QTest::keyClicks(&filter, terms[time]); });
     measure("clear the filter", 1, 2500, [&](int) { filter.clear(); });
     measure("fold and unfold", 2, 2500, [&](int) { driver.action("Fold or Unfold").trigger(); });
