@@ -87,7 +87,8 @@ void printTables(const Checkpoint& checkpoint, const Digests& digests, Terminal&
 
 Exit runList(const Arguments& arguments, Terminal& terminal)
 {
-    const Checkpoint checkpoint = openSelection(arguments, terminal);
+    // Never freed: taking a hundred thousand tensors apart would only delay the exit.
+    static const Checkpoint& checkpoint = *new Checkpoint(openSelection(arguments, terminal));
     const Digests digests = arguments.sha256 ? digestsOf(checkpoint, arguments.partial, terminal.job()) : Digests();
     (arguments.json ? printJson : printTables)(checkpoint, digests, terminal);
     return Exit::Fine;

@@ -1,6 +1,7 @@
 #include "core/analysis/histogram.h"
 
 #include "core/analysis/bin_edges.h"
+#include "core/analysis/sketch.h"
 #include "core/model/passes.h"
 
 #include <algorithm>
@@ -199,15 +200,8 @@ std::vector<Histogram> histogramsOf(std::span<const DistributionPtr> distributio
 Sketch sketchOf(const Distribution& distribution, const Job& job)
 {
     const Histogram histogram = histogramOf(distribution, {.bins = Sketch::bins, .exactBinCount = true}, job);
-    if (histogram.counts.empty()) {
-        return {};
-    }
-    Sketch sketch{.low = histogram.edges.front(), .high = histogram.edges.back()};
-    const auto tallest = static_cast<double>(std::max<std::uint64_t>(1, std::ranges::max(histogram.counts)));
-    std::ranges::transform(histogram.counts, sketch.levels.begin(), [&](std::uint64_t count) {
-        return static_cast<std::uint8_t>(std::ceil(255 * std::sqrt(static_cast<double>(count) / tallest)));
-    });
-    return sketch;
+    return histogram.counts.empty() ? Sketch{}
+                                    : sketchOf(histogram.edges.front(), histogram.edges.back(), histogram.counts);
 }
 
 } // namespace wscope

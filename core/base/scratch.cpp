@@ -9,7 +9,8 @@ namespace wscope {
 namespace {
 
 constexpr std::size_t pageBytes = 4096;
-constexpr std::size_t stockBytes = std::size_t{24} << 20;
+/// Room for the buffers of two transposed tensors, which are slow to fault in again for each read.
+constexpr std::size_t stockBytes = std::size_t{48} << 20;
 
 struct Stock {
     struct Block {

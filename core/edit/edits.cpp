@@ -21,7 +21,9 @@ Value orNone(std::optional<double> number)
 /// A recipe is replayed from other folders.
 Value pathOf(const std::string& typed)
 {
-    const std::string location = normaliseLocation(typed);
+    // A web address loses its password and query, which may be secrets.
+    const std::string tidy = normaliseLocation(typed);
+    const std::string location = tidy.starts_with("http") ? resolveLocation(tidy) : tidy;
     return isRemote(location) || location.empty() ? location : std::filesystem::absolute(location).string();
 }
 

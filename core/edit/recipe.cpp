@@ -53,7 +53,7 @@ Recipe parseRecipe(std::string_view json, const std::string& where)
 
 Recipe loadRecipe(const std::string& location)
 {
-    const ByteSourcePtr file = openBytes(normaliseLocation(location));
+    const ByteSourcePtr file = openBytes(resolveLocation(location));
     if (file->size() > limits::headerBytes) {
         throw Error(ErrorKind::TooLarge, file->name(), "too large to be a recipe", "check that this is the right file");
     }

@@ -53,13 +53,13 @@ private:
             std::erase_if(m_checkpoint.files, [](const CheckpointFile& file) { return file.role == FileRole::Side; });
             std::erase_if(m_checkpoint.values,
                           [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; });
-            const Folder folder(normaliseLocation(m_options.sideFilesFrom));
+            const Folder folder(resolveLocation(m_options.sideFilesFrom));
             Reading reading(folder.location(), false, m_job);
             readSideFiles(folder, reading);
             std::ranges::move(reading.checkpoint.files, std::back_inserter(m_checkpoint.files));
             std::ranges::move(reading.checkpoint.values, std::back_inserter(m_checkpoint.values));
             if (m_checkpoint.findFile("config.json") == nullptr) {
-                throw Error(ErrorKind::Missing, m_options.sideFilesFrom, "there is no config.json in it",
+                throw Error(ErrorKind::Missing, folder.location(), "there is no config.json in it",
                             "name the folder of the model that was trained");
             }
         }

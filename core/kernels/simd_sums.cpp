@@ -96,23 +96,34 @@ PairSums pairSumsOf(const T* left, const T* right, std::size_t count, double abs
     Vector largest = leftSquares;
     std::uint64_t changed = 0;
     std::uint64_t beyond = 0;
-    const std::size_t whole = count - count % lanes;
-    const auto leftRest = padded(left + whole, count - whole, T{});
-    const auto rightRest = padded(right + whole, count - whole, T{});
-    for (std::size_t i = 0; i < count; i += lanes) {
-        const Vector a = load(i < whole ? left + i : leftRest.data());
-        const Vector b = load(i < whole ? right + i : rightRest.data());
+    const auto gapOf = [&](Vector a, Vector b) HWY_ATTR __attribute__((always_inline)) {
         const Vector gap = hn::Abs(hn::Sub(b, a));
-        leftSquares = hn::MulAdd(a, a, leftSquares);
-        rightSquares = hn::MulAdd(b, b, rightSquares);
-        differenceSquares = hn::MulAdd(gap, gap, differenceSquares);
-        products = hn::MulAdd(a, b, products);
-        largest = hn::Max(largest, gap);
         changed += hn::CountTrue(d, hn::Gt(gap, hn::Zero(d)));
         if (tolerant) {
             const Vector allowed = hn::Add(hn::Set(d, absolute), hn::Mul(hn::Set(d, relative), hn::Abs(a)));
             beyond += hn::CountTrue(d, hn::Gt(gap, allowed));
         }
+        return gap;
+    };
+    // Two vectors are joined before they reach a sum, which halves the waiting on it.
+    const auto dot = [](Vector a, Vector b, Vector x, Vector y) HWY_ATTR { return hn::MulAdd(a, b, hn::Mul(x, y)); };
+    const std::size_t whole = count - count % (2 * lanes);
+    const auto leftRest = padded(left + whole, count - whole, T{});
+    const auto rightRest = padded(right + whole, count - whole, T{});
+    for (std::size_t i = 0; i < count; i += 2 * lanes) {
+        const T* lefts = i < whole ? left + i : leftRest.data();
+        const T* rights = i < whole ? right + i : rightRest.data();
+        const Vector a = load(lefts);
+        const Vector b = load(rights);
+        const Vector x = load(lefts + lanes);
+        const Vector y = load(rights + lanes);
+        const Vector first = gapOf(a, b);
+        const Vector second = gapOf(x, y);
+        leftSquares = hn::Add(leftSquares, dot(a, a, x, x));
+        rightSquares = hn::Add(rightSquares, dot(b, b, y, y));
+        differenceSquares = hn::Add(differenceSquares, dot(first, first, second, second));
+        products = hn::Add(products, dot(a, b, x, y));
+        largest = hn::Max(largest, hn::Max(first, second));
     }
     return {.leftSquares = total(leftSquares, hn::Zero(d)),
             .rightSquares = total(rightSquares, hn::Zero(d)),

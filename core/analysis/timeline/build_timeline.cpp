@@ -111,7 +111,7 @@ std::vector<CheckpointChoice> checkpointsOfRun(std::span<const std::string> loca
 {
     std::vector<CheckpointChoice> checkpoints;
     for (const std::string& typed : locations) {
-        const std::string location = normaliseLocation(typed);
+        const std::string location = resolveLocation(typed);
         const std::optional<Entry> entry = statLocation(location);
         if (!entry) {
             throw Error(ErrorKind::Missing, location, "there is no such file or folder", "check the path");

@@ -1,22 +1,66 @@
 #include "core/analysis/timeline/timeline.h"
 
+#include "core/analysis/sketch.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fmt/format.h>
 
 namespace wscope {
+namespace {
+
+using Outline = std::array<double, Sketch::bins>;
+
+/// Spreads a member's bins over those of its group, whose range holds the member's.
+void addOutline(Outline& counts, const Stats& group, const Stats& member)
+{
+    const Sketch& sketch = member.sketch;
+    double total = 0;
+    for (std::size_t bin = 0; bin < Sketch::bins; ++bin) {
+        total += sketch.height(bin);
+    }
+    const auto position = [&](std::size_t edge) {
+        const double value = std::lerp(sketch.low, sketch.high, static_cast<double>(edge) / Sketch::bins);
+        const double share = (std::clamp(value, member.min, member.max) - group.min) / (group.max - group.min);
+        return std::min(share, 1 - 1e-9) * Sketch::bins;
+    };
+    for (std::size_t bin = 0; bin < Sketch::bins && total > 0; ++bin) {
+        const double from = position(bin);
+        const double to = std::max(position(bin + 1), from + 1e-10);
+        const double density = sketch.height(bin) / total * static_cast<double>(member.finite()) / (to - from);
+        for (auto target = static_cast<std::size_t>(from); static_cast<double>(target) < to; ++target) {
+            const auto edge = static_cast<double>(target);
+            counts[target] += density * (std::min(to, edge + 1) - std::max(from, edge));
+        }
+    }
+}
+
+Sketch sketchOfGroup(const TimelineStep& step, std::span<const std::size_t> members, const Stats& group)
+{
+    Outline counts{};
+    for (const std::size_t member : members) {
+        if (const std::optional<Stats>& stats = step.points[member].stats) {
+            addOutline(counts, group, *stats);
+        }
+    }
+    return sketchOf(group.min, group.max, counts);
+}
+
+} // namespace
 
 std::vector<TimelinePoint> Timeline::seriesOf(std::string_view keyOrGroup) const
 {
     std::vector<TimelinePoint> series(steps.size());
+    std::vector<std::size_t> members;
     // A key can name a tensor and a group at once; the tensor is what was asked for.
     const bool isTensor = std::ranges::binary_search(keys, keyOrGroup, naturalLess);
     for (std::size_t key = 0; key < keys.size(); ++key) {
         if (isTensor ? keys[key] != keyOrGroup : !isUnder(keys[key], keyOrGroup)) {
             continue;
         }
+        members.push_back(key);
         for (std::size_t step = 0; step < steps.size(); ++step) {
             const TimelinePoint& point = steps[step].points[key];
             TimelinePoint& total = series[step];
@@ -26,6 +70,11 @@ std::vector<TimelinePoint> Timeline::seriesOf(std::string_view keyOrGroup) const
             if (point.change) {
                 total.change = total.change.value_or(Difference{}) += *point.change;
             }
+        }
+    }
+    for (std::size_t step = 0; step < steps.size() && members.size() > 1; ++step) {
+        if (std::optional<Stats>& group = series[step].stats; group && std::isnormal(group->max - group->min)) {
+            group->sketch = sketchOfGroup(steps[step], members, *group);
         }
     }
     return series;

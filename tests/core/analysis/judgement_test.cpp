@@ -97,6 +97,10 @@ TEST(SampleRun, GoesBadAtItsLastStepAndCanBeRepaired)
     const std::vector<CheckpointChoice> steps = checkpointsOfRun(std::array<std::string, 1>{"resources/sample-run"});
     const Timeline timeline = buildTimeline(steps, {}, ScanStore(sandbox.path("cache")));
     ASSERT_EQ(timeline.firstBadStep(), 3);
+    // The planted spike stretches the group's outline: nearly all is in the first bin, and one value in the last.
+    const Sketch outline = timeline.seriesOf("model")[3].stats->sketch;
+    EXPECT_EQ(std::tuple(outline.levels[0], outline.levels[20]), std::tuple(255, 0));
+    EXPECT_GT(outline.levels.back(), 0);
 
     Checkpoint checkpoint = openCheckpoint(steps[3].location);
     EXPECT_THAT(checksOf(checkpoint, Severity::Warning),
