@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -67,6 +68,16 @@ unsigned usableCores()
     }
 #endif
     return std::max(1U, std::thread::hardware_concurrency());
+}
+
+void giveWayToMainThread()
+{
+#ifdef __linux__
+    // On Linux, each thread has a niceness of its own.
+    constexpr int step = 10;
+    ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()),
+                  ::getpriority(PRIO_PROCESS, static_cast<id_t>(::getpid())) + step);
+#endif
 }
 
 } // namespace wscope

@@ -16,5 +16,7 @@ ProgramResult runProgram(const std::vector<std::string>& words);
 std::string ownExecutable();
 /// The cores that this process may run on: a cluster job often has a few of a large machine.
 unsigned usableCores();
+/// Lets the main thread go ahead of this one, and of those that it starts, when the cores are all busy.
+void giveWayToMainThread();
 
 } // namespace wscope

@@ -80,6 +80,10 @@ CASES: dict[str, tuple[Callable[[Path, int], None], tuple[int, int], list[str]]]
 
 def measure(wscope: str, job: str, path: Path) -> str:
     options = [OUT, "--dtype", "bfloat16", "--quiet"] if job == "convert" else ["--json"]
+    # The largest inputs do not fit in the page cache, so every run starts without it.
+    for file in filter(Path.is_file, (path, *path.glob("*"))):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     start = time.perf_counter()
     done = subprocess.run(
         ["/usr/bin/time", "-f", "%M", wscope, job, path, *options],

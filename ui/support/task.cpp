@@ -1,5 +1,7 @@
 #include "ui/support/task.h"
 
+#include "core/io/process.h"
+
 #include <QCoreApplication>
 #include <QThreadPool>
 
@@ -65,6 +67,7 @@ void Task::start(Priority priority, std::function<Delivery(const Job&)> work, Fa
     m_state = std::make_shared<State>();
     ++tasksUnderWay;
     auto run = [state = m_state, priority, work = std::move(work), failed = std::move(failed), application = qApp] {
+        giveWayToMainThread();
         const Job job{state->stop.get_token(), &state->progress, priority};
         const JobScope scope(job);
         Delivery deliver;
