@@ -5,6 +5,7 @@
 #include "ui/plots/heat_map_plot.h"
 #include "ui/plots/histogram_plot.h"
 #include "ui/plots/line_plot.h"
+#include "ui/plots/ridge_plot.h"
 
 #include <QtTest>
 #include <QtWidgets>
@@ -103,6 +104,8 @@ private Q_SLOTS:
         const std::vector<LinePlot::Point> peaks = driver.get<LinePlot>("Largest magnitude").points();
         QCOMPARE(peaks.size(), 4U);
         QCOMPARE(peaks[3].value.value(), 4096.0);
+        driver.clickTab("Histograms");
+        QVERIFY(QString::fromStdString(driver.get<RidgePlot>().csv()).contains("step-400"));
         driver.clickTab("Layers by steps");
         QVERIFY(std::isnan(driver.get<GridMap>().grid().at(2, 3).value.value()));
         driver.clickRow("Checkpoints", "step-100");

@@ -1,6 +1,7 @@
 #include "core/edit/edits.h"
 #include "core/export/run.h"
 #include "core/formats/open.h"
+#include "core/io/output.h"
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
@@ -142,6 +143,45 @@ private Q_SLOTS:
                  expected);
         driver.trigger("Review Changes");
         QVERIFY(driver.find<QToolButton>("1 other shape") != nullptr);
+    }
+
+    void aTensorIsTransposedFilledMendedAndMoved()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        driver.select("h.0.w");
+        driver.trigger("Transpose");
+        driver.press("Transpose");
+        settle();
+        QCOMPARE(valuesOf(shown(driver), "h.0.w"), (std::vector<double>{1, 4, 2, 5, 3, 6}));
+        driver.select("h.1.w");
+        for (const auto& [action, field, text, button] :
+             {std::tuple("Fill", "With", "nan", "Fill"), std::tuple("Replace NaN", "NaN with", "3", "Replace"),
+              std::tuple("Move", "New key", "h.last", "Move"), std::tuple("Strip or Add", "Prefix", "h.", "Rename")}) {
+            driver.trigger(action);
+            driver.type(field, text);
+            driver.press(button);
+            settle();
+        }
+        QCOMPARE(valuesOf(shown(driver), "last"), std::vector{3.0});
+    }
+
+    void aLoraAdapterIsMerged()
+    {
+        Driver driver;
+        QVERIFY(QDir().mkdir(driver.scratch("lora").c_str()));
+        writeSafetensors(driver.scratch("base.safetensors"), {{"q.weight", {2, 2}, {1, 1, 1, 1}}});
+        writeSafetensors(driver.scratch("lora/adapter_model.safetensors"),
+                         {{"base_model.model.q.lora_A.weight", {1, 2}, {1, 2}},
+                          {"base_model.model.q.lora_B.weight", {2, 1}, {3, 4}}});
+        writeFileAtomically(driver.scratch("lora/adapter_config.json"),
+                            "{\"peft_type\": \"LORA\", \"r\": 1, \"lora_alpha\": 2}");
+        driver.open(driver.scratch("base.safetensors"));
+        driver.trigger("Merge a LoRA");
+        driver.type("Adapter", driver.scratch("lora").c_str());
+        driver.press("Merge");
+        settle();
+        QCOMPARE(valuesOf(shown(driver), "q.weight"), (std::vector<double>{7, 13, 9, 17}));
     }
 
     void anotherCheckpointCanBeBlendedInAndTakenFrom()

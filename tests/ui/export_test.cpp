@@ -1,3 +1,4 @@
+#include "core/export/run.h"
 #include "core/formats/open.h"
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
@@ -89,6 +90,29 @@ private Q_SLOTS:
         driver.press("Export");
         settle();
         QCOMPARE(valuesOf(openCheckpoint(driver.scratch("old.safetensors")), "w"), std::vector{2.0});
+    }
+
+    void anInterruptedExportIsResumedWithItsMetadata()
+    {
+        Driver driver;
+        const std::string source = driver.scratch("in.safetensors");
+        const ExportOptions options{.set = {"note=my run"}, .output = driver.scratch("out.safetensors")};
+        writeSafetensors(source, {{"w", {1}, {2}}});
+        runExportPart(planExport(std::make_shared<Checkpoint>(openCheckpoint(source)), options), 1, 2);
+        driver.open(source);
+        driver.trigger("Export");
+        driver.type("Output", options.output.c_str());
+        driver.type("Set metadata", "note=\"my run\"");
+        driver.type("Memory", "lots");
+        QTRY_VERIFY(driver.banners().contains("is not a size"));
+        driver.type("Memory", "8 MB");
+        driver.press("Resume the interrupted export");
+        driver.press("Export");
+        settle();
+        const Checkpoint written = openCheckpoint(options.output);
+        QCOMPARE(valuesOf(written, "w"), std::vector{2.0});
+        QCOMPARE(written.findValue("__metadata__.note")->value.text(), "my run");
+        QVERIFY(!hasInterruptedExport(options.output));
     }
 
     void theDialogCopiesItsCommandForSlurmToo()

@@ -41,17 +41,26 @@ std::optional<DType> dtypeIn(const QComboBox* box)
     return choice < 0 ? std::nullopt : std::optional(static_cast<DType>(choice));
 }
 
-LayoutOptions splittingOf(const QString& text)
+std::uint64_t sizeIn(const QString& text)
 {
-    if (text == filePerTensor) {
-        return {.filePerTensor = true};
-    }
     const auto size = parseSize(text.toStdString());
     if (size.value_or(0) == 0) {
         throw Error(ErrorKind::Invalid, "", "'" + text.toStdString() + "' is not a size",
                     "write one such as 5 GB or 500 MiB");
     }
-    return {.maxShardBytes = *size};
+    return *size;
+}
+
+LayoutOptions splittingOf(const QString& text)
+{
+    return text == filePerTensor ? LayoutOptions{.filePerTensor = true} : LayoutOptions{.maxShardBytes = sizeIn(text)};
+}
+
+std::vector<std::string> quotedWordsIn(const QLineEdit* line)
+{
+    std::vector<std::string> words;
+    std::ranges::transform(QProcess::splitCommand(line->text()), std::back_inserter(words), &QString::toStdString);
+    return words;
 }
 
 } // namespace
@@ -61,6 +70,7 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
       m_what(comboBox("What", {"Everything", "Model for inference"})), m_keys(lineFor("Only", "model.*  *.bias")),
       m_drop(lineFor("Leave out", "optimizer  *.exp_avg")),
       m_root(lineFor("Root", "A prefix to keep and strip: model")), m_renames(lineFor("Rename", "^h\\.=>layers.")),
+      m_set(lineFor("Set metadata", "Set: note=final")), m_unset(lineFor("Unset metadata", "Unset: note")),
       m_dtype(dtypeBox("Dtype", "Keep as stored")),
       m_reference(new LocationBox("Reference checkpoint", LocationBox::Purpose::Read)),
       m_exceptionRows(column(nullptr, {}, 4)),
@@ -69,8 +79,8 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
       m_format(comboBox("Format")), m_splitting(comboBox("File size", {"5 GB", "2 GB", "500 MB", filePerTensor})),
       m_sideFiles(new LocationBox("Folder with the config and tokenizer", LocationBox::Purpose::ReadFolder)),
       m_output(new LocationBox("Output", LocationBox::Purpose::Write)),
-      m_verify(new QCheckBox("Read it back to verify")), m_replace(new QCheckBox("Replace what is there")),
-      m_resume(new QCheckBox("Resume the interrupted export"))
+      m_memory(lineFor("Memory", "For buffers: 128 MiB")), m_verify(new QCheckBox("Read it back to verify")),
+      m_replace(new QCheckBox("Replace what is there")), m_resume(new QCheckBox("Resume the interrupted export"))
 {
     m_form->setContentsMargins(16, 12, 16, 8);
     m_form->setVerticalSpacing(6);
@@ -88,8 +98,8 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
     for (const QComboBox* box : {m_what, m_dtype, m_overflow, m_format, m_splitting}) {
         connect(box, &QComboBox::currentTextChanged, this, &ExportForm::followChoices);
     }
-    for (const QLineEdit* line :
-         std::initializer_list<QLineEdit*>{m_keys, m_drop, m_root, m_renames, m_reference, m_sideFiles}) {
+    for (const QLineEdit* line : std::initializer_list<QLineEdit*>{m_keys, m_drop, m_root, m_renames, m_set, m_unset,
+                                                                   m_reference, m_sideFiles, m_memory}) {
         connect(line, &QLineEdit::textChanged, this, &ExportForm::followChoices);
     }
     for (const QCheckBox* box : {m_verify, m_replace, m_resume}) {
@@ -101,6 +111,8 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
 ExportOptions ExportForm::options() const
 {
     ExportOptions options{
+        .set = quotedWordsIn(m_set),
+        .unset = quotedWordsIn(m_unset),
         .selection = {m_what->currentIndex() == Selected ? m_selected : wordsIn(m_keys), wordsIn(m_drop)},
         .inference = m_what->currentIndex() == Inference,
         .root = m_root->text().trimmed().toStdString(),
@@ -112,7 +124,8 @@ ExportOptions ExportForm::options() const
         .target = target(),
         .overwrite = m_replace->isChecked(),
         .verify = m_verify->isChecked(),
-        .resume = m_resume->isChecked()};
+        .resume = m_resume->isChecked(),
+        .memoryBytes = m_memory->text().trimmed().isEmpty() ? 0 : sizeIn(m_memory->text())};
     for (const auto& [glob, dtype] : m_exceptions) {
         for (const std::string& word : wordsIn(glob)) {
             options.casts.push_back({word, dtypeIn(dtype)});
@@ -158,6 +171,9 @@ void ExportForm::addWhat()
     m_form->addRow("Leave out", m_drop);
     m_form->addRow("Root", m_root);
     m_form->addRow("Rename", m_renames);
+    m_set->setToolTip(
+        plainToolTip(R"(KEY=VALUE, with spaces between them. Quote a value that has spaces: note="my run".)"));
+    m_form->addRow("Metadata", row({m_set, m_unset}));
     m_form->addItem(new QSpacerItem(0, 8));
     connect(m_what, &QComboBox::currentIndexChanged, this, [this](int what) {
         if (what == Inference) {
@@ -190,6 +206,7 @@ void ExportForm::addWhere()
     m_form->addRow("Config from", m_sideFiles);
     m_form->addItem(new QSpacerItem(0, 8));
     m_form->addRow(heading("Where"), m_output);
+    m_form->addRow("Memory", m_memory);
     for (QCheckBox* box : {m_replace, m_resume, m_verify}) {
         m_form->addRow("", box);
     }

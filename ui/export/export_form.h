@@ -55,6 +55,8 @@ private:
     QLineEdit* m_drop;
     QLineEdit* m_root;
     QLineEdit* m_renames;
+    QLineEdit* m_set;
+    QLineEdit* m_unset;
     QComboBox* m_dtype;
     LocationBox* m_reference;
     QVBoxLayout* m_exceptionRows;
@@ -64,6 +66,7 @@ private:
     QComboBox* m_splitting;
     LocationBox* m_sideFiles;
     LocationBox* m_output;
+    QLineEdit* m_memory;
     QCheckBox* m_verify;
     QCheckBox* m_replace;
     QCheckBox* m_resume;
