@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::uint64_t cacheBytes = 64 << 20;
 constexpr std::uint64_t mostAheadBytes = 32 << 20; // fetched ahead and not yet read, over all origins
+constexpr std::uint64_t patienceBytes = 512 << 20; // fetched since, before an unread segment is given up
 constexpr std::uint64_t longestFetch = 4 << 20;
 constexpr std::uint64_t runBeforeFetchingAhead = 256 << 10;
 constexpr std::size_t connectionCount = 8;
@@ -33,6 +34,7 @@ struct Segment {
     bool isDone = false;
     bool isListed = true;
     int waiters = 0;
+    std::uint64_t queuedAt = 0; // in bytes queued before it
     std::stop_source stop;
     std::string data;
     std::optional<Error> failure;
@@ -109,6 +111,8 @@ private:
             std::make_shared<Segment>(Segment{{origin->id(), range.offset}, range.size, runStart, origin, true});
         segment->age = m_byAge.insert(m_byAge.end(), segment);
         m_segments[segment->place] = segment;
+        segment->queuedAt = m_queuedBytes;
+        m_queuedBytes += range.size;
         m_bytes += range.size;
         m_aheadBytes += range.size;
         m_queue.push_back(segment);
@@ -172,7 +176,11 @@ private:
     void evict()
     {
         for (auto next = m_byAge.begin(); m_bytes > cacheBytes && next != m_byAge.end();) {
-            if (const SegmentPtr segment = *next++; segment->waiters == 0) {
+            const SegmentPtr segment = *next++;
+            if (segment->isAhead && m_queuedBytes - segment->queuedAt < patienceBytes) {
+                // Its reader may only have fallen behind. What follows has been read by others, so its run ends.
+                segment->runStart = segment->begin();
+            } else if (segment->waiters == 0) {
                 forget(segment);
             }
         }
@@ -219,6 +227,7 @@ private:
     std::list<SegmentPtr> m_queue;
     std::uint64_t m_bytes = 0;
     std::uint64_t m_aheadBytes = 0;
+    std::uint64_t m_queuedBytes = 0; // ever
     std::size_t m_idleWorkers = 0;
     std::vector<std::jthread> m_workers; // last, so that they stop before the rest is destroyed
 };

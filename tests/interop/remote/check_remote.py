@@ -37,7 +37,8 @@ def write_model(path: Path, tensors: int, each: int, filled: bool = True) -> Pat
     header = json.dumps({f"w{i}": entry | {"data_offsets": [i * each, (i + 1) * each]} for i in range(tensors)})
     with path.open("wb") as file:
         file.write(struct.pack("<Q", len(header)) + header.encode())
-        file.write(random.Random(0).randbytes(tensors * each) if filled else b"")
+        noise = random.Random(0).randbytes(each + tensors) if filled else b""
+        file.writelines(noise[i : i + each] for i in range(tensors))
         file.truncate(8 + len(header) + tensors * each)
     return path
 
@@ -86,8 +87,8 @@ class WebServer(RemoteTest):
         self.assertIn("w499", self.wscope("list", f"{self.server.url}/listed/large%20model.safetensors"))
         self.assertLess(sum(self.server.take_transfers().values()), 100_000)
 
-    def test_converting_gives_the_same_bytes_and_fetches_once(self) -> None:
-        model = write_model(self.root / "w.safetensors", 12, 9_000_001)
+    def test_converting_gigabytes_gives_the_same_bytes_and_fetches_once(self) -> None:
+        model = write_model(self.root / "w.safetensors", 230, 9_000_001)
         self.wscope("convert", f"{self.server.url}/listed/w.safetensors", "remote.pt")
         self.assertLess(sum(self.server.take_transfers().values()), 1.05 * model.stat().st_size)
         self.wscope("convert", model, "local.pt")
