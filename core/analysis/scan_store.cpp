@@ -101,7 +101,11 @@ void ScanStore::save(const std::string& name, std::string_view content) const
     }
     try {
         fs::create_directories(m_folder);
-        writeFileAtomically(m_folder / (name + std::string(extension)), sealOf(name, content).append(content));
+        // Neither flushed nor renamed, which can wait seconds for a busy disk: the seal gives a torn entry away.
+        const OutputFile file(m_folder / (name + std::string(extension)));
+        file.resize(0);
+        file.write(0, sealOf(name, content));
+        file.write(sealBytes, content);
         evictOldest(m_folder, m_sizeLimit);
     } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): without the shortcut, we scan again.
     }
@@ -126,6 +130,7 @@ void ScanStore::scan(const Checkpoint& checkpoint, StatsCache& cache, const Job&
         std::vector<std::optional<Stats>> all;
         all.reserve(tensors.size());
         for (const Tensor& tensor : tensors) {
+            job.throwIfStopped();
             all.push_back(cache.find(tensor.values));
         }
         save(name, pack(all));

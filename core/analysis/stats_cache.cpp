@@ -14,6 +14,7 @@ std::vector<const Tensor*> tensorsToScan(const Checkpoint& checkpoint, const Sta
     std::vector<const Tensor*> tensors;
     std::unordered_set<const TensorSource*> seen;
     for (const Tensor& tensor : checkpoint.tensors) {
+        Job::current().throwIfStopped();
         if (tensor.isReadable() && !cache.find(tensor.values) && seen.insert(tensor.values.get()).second) {
             tensors.push_back(&tensor);
         }

@@ -16,6 +16,7 @@ Subject checkStructure(const Checkpoint& checkpoint, const Job& job)
 {
     Subject subject{
         .checkpoint = checkpoint, .job = job, .links = linkParameters(checkpoint), .findings = checkpoint.findings};
+    job.throwIfStopped();
     checks::dangerousGlobals(subject);
     checks::missingLayers(subject);
     checks::emptyWeights(subject);
@@ -29,6 +30,7 @@ void checkForErrors(Subject& subject, const StatsCache& cache)
     const std::vector<Tensor>& tensors = subject.checkpoint.tensors;
     subject.stats.reserve(tensors.size());
     for (const Tensor& tensor : tensors) {
+        subject.job.throwIfStopped();
         subject.stats.push_back(cache.find(tensor.values));
     }
     const auto failed =

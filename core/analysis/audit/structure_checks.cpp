@@ -20,6 +20,7 @@ Stacks stacksOfLayers(const Subject& subject)
     const std::set<std::string_view> names{"layers", "layer", "h", "block", "blocks", "blk", "resblocks"};
     Stacks stacks;
     for (std::size_t i = 0; i < subject.checkpoint.tensors.size(); ++i) {
+        subject.job.throwIfStopped();
         const auto key = layerKeyOf(subject.checkpoint.tensors[i].key);
         if (key && subject.isWeight(i) && names.contains(lastPart(key->stack))) {
             stacks[key->stack].insert(key->layer);

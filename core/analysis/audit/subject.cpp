@@ -33,6 +33,7 @@ std::vector<std::size_t> Subject::tensorsWhere(const std::function<bool(std::siz
 {
     std::vector<std::size_t> tensors;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        job.throwIfStopped();
         if (holds(i)) {
             tensors.push_back(i);
         }

@@ -45,6 +45,7 @@ std::vector<double> roleMedians(const Subject& subject)
 {
     std::unordered_map<std::string, std::vector<std::size_t>> roles;
     for (std::size_t i = 0; i < subject.stats.size(); ++i) {
+        subject.job.throwIfStopped();
         if (subject.isLearned(i) && subject.stats[i]->finite() > 0) {
             roles[roleOf(subject.checkpoint.tensors[i].key)].push_back(i);
         }
