@@ -175,7 +175,7 @@ private Q_SLOTS:
                          {{"base_model.model.q.lora_A.weight", {1, 2}, {1, 2}},
                           {"base_model.model.q.lora_B.weight", {2, 1}, {3, 4}}});
         writeFileAtomically(driver.scratch("lora/adapter_config.json"),
-                            "{\"peft_type\": \"LORA\", \"r\": 1, \"lora_alpha\": 2}");
+                            R"({"peft_type": "LORA", "r": 1, "lora_alpha": 2})");
         driver.open(driver.scratch("base.safetensors"));
         driver.trigger("Merge a LoRA");
         driver.type("Adapter", driver.scratch("lora").c_str());
