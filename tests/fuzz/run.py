@@ -18,6 +18,7 @@ LARGEST_SEED = 40_000
 SEEDS = {
     "pickle": ["pt-*/*.p*"],
     "zip": ["pt-*/*.p*", "xla-device*/*.pt"],
+    "tar": ["../seeds/*.pth"],
     "safetensors": ["st-*/*.safetensors"],
     "gguf": ["gguf-*/*.gguf"],
     "numpy": ["np?-*/*.np?"],

@@ -94,13 +94,28 @@ Checkpoint open(std::string_view target, std::string_view input)
     return std::move(reading).finish();
 }
 
+void replay(const Recipe& recipe)
+{
+    static const Checkpoint original = openCheckpoint("tests/fixtures/corpus/hf-single/model");
+    Checkpoint checkpoint = original;
+    for (const Edit& edit : recipe) {
+        describe(edit);
+        // A mutated path could name any folder or host.
+        if (!edit.arguments["path"].isText()) {
+            tolerate([&] { checkpoint = applyEdit(checkpoint, edit); });
+        }
+    }
+    use(checkpoint);
+    recipeToJson(recipe);
+}
+
 } // namespace
 
 void run(std::string_view target, std::string_view input)
 {
     tolerate([&] {
         if (target == "recipe") {
-            recipeToJson(parseRecipe(input, "input"));
+            replay(parseRecipe(input, "input"));
         } else {
             Checkpoint checkpoint = open(target, input);
             use(checkpoint);
