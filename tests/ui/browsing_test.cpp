@@ -5,6 +5,7 @@
 #include "ui/models/tensor_table_model.h"
 #include "ui/plots/grid_map.h"
 #include "ui/support/theme.h"
+#include "ui/widgets/focus.h"
 
 #include <QtTest>
 #include <QtWidgets>
@@ -111,6 +112,16 @@ private Q_SLOTS:
         QCOMPARE(driver.title(), "model.model.layers.2.mlp.down_proj.weight");
     }
 
+    void aSavedLayerMapShowsNoFocus()
+    {
+        Driver driver;
+        driver.openSample();
+        auto& map = driver.get<GridMap>();
+        const QByteArray plain = map.contentFor("map.png");
+        focusVisibly(map);
+        QVERIFY(map.hasFocus() && map.contentFor("map.png") == plain);
+    }
+
     void foldedLayersShareARow()
     {
         Driver driver;
@@ -131,6 +142,15 @@ private Q_SLOTS:
         driver.open(driver.scratch("model.safetensors"));
         QVERIFY2(driver.banners().contains("Git LFS"), qPrintable(driver.banners()));
         QVERIFY(QApplication::activeModalWidget() == nullptr);
+    }
+
+    void aTensorOfAMissingShardClaimsNoShapeOrSize()
+    {
+        Driver driver;
+        driver.open("tests/fixtures/corpus/bad-missing-shard/model");
+        for (int column = 1; column < 4; ++column) {
+            QCOMPARE(driver.rowOf("Keys", "lm_head.weight").siblingAtColumn(column).data(), "?");
+        }
     }
 
     void markupInAKeyStaysText()

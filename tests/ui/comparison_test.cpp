@@ -81,6 +81,29 @@ private Q_SLOTS:
         QCOMPARE(plots[2]->image().at(1, 2), plots[1]->image().at(1, 2) - plots[0]->image().at(1, 2));
     }
 
+    void theLayerMapStartsOnAStackThatChanged()
+    {
+        Driver driver;
+        for (const auto& [name, last] : {std::pair("left.safetensors", 2.0F), std::pair("right.safetensors", 3.0F)}) {
+            writeSafetensors(driver.scratch(name), {{"a.0.w", {2}, {1, 2}},
+                                                    {"a.1.w", {2}, {1, 2}},
+                                                    {"a.2.w", {2}, {1, 2}},
+                                                    {"b.0.w", {2}, {1, 2}},
+                                                    {"b.1.w", {2}, {1, last}}});
+        }
+        driver.workspace().compare({driver.scratch("left.safetensors")}, {driver.scratch("right.safetensors")});
+        settle();
+        QCOMPARE(driver.get<QComboBox>("Stack of layers").currentText(), "b");
+    }
+
+    void aRunExplainsABadFilterInPlace()
+    {
+        Driver driver;
+        driver.open(sampleStep(100) + "/..");
+        driver.type("Filter", "size>lots");
+        QVERIFY(driver.banners().contains("size>lots"));
+    }
+
     void aRuleAndAToleranceCloseTheGap()
     {
         Driver driver;

@@ -76,6 +76,16 @@ private Q_SLOTS:
         QCOMPARE(written.findTensor("tiny")->dtype(), DType::Float16);
     }
 
+    void theContextMenuExportsWhatIsSelected()
+    {
+        Driver driver;
+        driver.open(sampleStep(100));
+        driver.select("model.model.layers.1.mlp");
+        driver.answerNext("Export the Selection…");
+        driver.pressKeys("Shift+F10");
+        QTRY_COMPARE(driver.figure("planFigures", "Tensors"), "3");
+    }
+
     void anExistingOutputIsReplacedOnlyWhenAsked()
     {
         Driver driver;

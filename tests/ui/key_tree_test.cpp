@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 #include "tests/ui/suites.h"
 #include "ui/models/key_tree_model.h"
+#include "ui/views/cell_delegate.h"
 
 #include <QtTest>
 #include <set>
@@ -47,6 +48,17 @@ private Q_SLOTS:
         const KeyTreePtr tree = treeOf({"h.0.b", "h.0.w", "h.1.b", "h.1.w", "norm"}, true);
         QCOMPARE(outlineOf(*tree), "h.*(b(0.b 1.b) w(0.w 1.w)) norm");
         QCOMPARE(tree->itemOf(tree->find("h.1.w").value()), 3U);
+    }
+
+    void aLongKeyKeepsItsLayerNumber()
+    {
+        const QFontMetrics metrics{QFont()};
+        const QString key = "model.language_model.layers.17.post_attention_layernorm.weight";
+        const int width = metrics.horizontalAdvance(key);
+        QCOMPARE(elidedKey(key, metrics, width + 1), key);
+        const QString shown = elidedKey(key, metrics, width / 2);
+        QVERIFY2(shown.startsWith("model") && shown.contains(".17.") && shown.endsWith("weight"), qPrintable(shown));
+        QVERIFY(metrics.horizontalAdvance(shown) <= width / 2 + 1);
     }
 
     void splitsALongListIntoRuns()

@@ -61,6 +61,25 @@ private Q_SLOTS:
         }
     }
 
+    void aRightClickOnAPlotOpensItsMenu()
+    {
+        Driver driver;
+        openRamp(driver, {10});
+        const auto& plot = driver.get<HistogramPlot>();
+        driver.answerNext("Copy Image");
+        QTest::mouseClick(driver.window().windowHandle(), Qt::RightButton, {},
+                          plot.mapTo(&driver.window(), plot.rect().center()));
+        QCOMPARE(QGuiApplication::clipboard()->image().size(), plot.size() * 2);
+    }
+
+    void aPlotCanBeSavedOnlyWhereThereIsOne()
+    {
+        Driver driver;
+        openRamp(driver, {10});
+        driver.clickTab("Values");
+        QVERIFY_THROWS_EXCEPTION(std::runtime_error, driver.trigger("Save Plot"));
+    }
+
     void selectedTensorsAreOverlaid()
     {
         Driver driver;

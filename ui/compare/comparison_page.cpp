@@ -9,11 +9,13 @@
 #include "ui/compare/pair_view.h"
 #include "ui/document/snapshot.h"
 #include "ui/support/icons.h"
+#include "ui/support/locations.h"
 #include "ui/support/saving.h"
 #include "ui/support/text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/progress_line.h"
+#include "ui/widgets/question.h"
 #include "ui/widgets/view_tabs.h"
 
 #include <QtWidgets>
@@ -125,7 +127,7 @@ void ComparisonPage::swapSides()
 {
     const bool hasRules = !m_session->options().renames.empty();
     if (!hasRules || confirm(this, "Swap the sides, and drop the rename rules?",
-                             "A rule turns left keys into right keys, and cannot be run backwards.", "Swap")) {
+                             "A rule turns left keys into right keys, and cannot be run backwards.", "&Swap")) {
         m_session->swapSides();
     }
 }
@@ -197,6 +199,9 @@ void ComparisonPage::showSelection()
     const ComparisonTree& tree = m_browser->content();
     const KeyTree::NodeId node = m_browser->selectedNode();
     if ((*tree.keys)[node].kind == KeyTree::Kind::Leaf) {
+        if (m_changes->isAncestorOf(window()->focusWidget())) {
+            m_browser->setFocus();
+        }
         m_pair->setPair(*tree.state, tree.keys->itemOf(node));
         m_views->setCurrentWidget(m_pair);
     } else {

@@ -24,6 +24,7 @@ public:
     QString title() const override;
     QString status() const override;
     std::vector<std::string> command() const override;
+    bool showsEdits() const override { return m_session->left().edited || m_session->right().edited; }
     void land(const Landing& landing) override;
     void focusFilter() override;
     bool hasReport() const override { return m_session->state() != nullptr; }

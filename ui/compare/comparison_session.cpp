@@ -2,6 +2,7 @@
 
 #include "core/formats/open.h"
 #include "core/io/location.h"
+#include "ui/support/locations.h"
 
 namespace wscope::ui {
 
@@ -53,7 +54,7 @@ ComparisonSession::ComparisonSession(Side left, Side right, QObject* parent)
     : QObject(parent), m_left(std::move(left)), m_right(std::move(right))
 {
     for (Side* side : {&m_left, &m_right}) {
-        side->location = normaliseLocation(side->location);
+        side->location = fullLocation(side->location);
     }
     m_timer.setInterval(400);
     connect(&m_timer, &QTimer::timeout, this, [this] {

@@ -7,8 +7,7 @@ namespace {
 
 QString typeText(const Tensor* tensor)
 {
-    return tensor == nullptr ? "–"
-                             : toQt(infoOf(tensor->dtype()).shortName) + " " + shapeText(tensor->shape()).remove(' ');
+    return tensor == nullptr ? "–" : dtypeCell(tensor->dtype()) + " " + shapeCell(tensor->dtype(), tensor->shape());
 }
 
 } // namespace

@@ -18,7 +18,9 @@ std::vector<ShownFigure> figuresOf(ShownFigure first, const Difference* differen
                        integerText(difference->changed) + " of " + integerText(difference->count)});
     figures.push_back({"Largest difference", numberText(difference->largestFinite)});
     figures.push_back({"Relative L2", numberText(difference->relativeL2()), Tone::Text, "‖right − left‖ ÷ ‖left‖"});
-    figures.push_back({"Cosine", std::isnan(difference->cosine()) ? "–" : numberText(difference->cosine(), 7)});
+    const double cosine = difference->cosine();
+    const int digits = cosine > 0.99 ? 7 : 4; // Near 1, the late digits are all that differs.
+    figures.push_back({"Cosine", std::isnan(cosine) ? "–" : numberText(cosine, digits)});
     if (difference->notFinite > 0) {
         figures.push_back({"NaN or Inf", integerText(difference->notFinite), Tone::Error,
                            "Changed values that are not finite on one side. The other figures leave them out."});

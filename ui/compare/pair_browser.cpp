@@ -109,8 +109,7 @@ void PairBrowser::showOnly(std::set<Status> statuses)
 
 void PairBrowser::focusFilter()
 {
-    m_filter->setFocus();
-    m_filter->selectAll();
+    m_filter->beginTyping();
 }
 
 void PairBrowser::rebuild(bool sameRows)

@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "core/formats/open.h"
-#include "core/io/location.h"
 #include "ui/support/task.h"
 
 #include <unordered_set>
@@ -92,16 +91,6 @@ FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete)
         }
     }
     return shareLarge(std::move(findings));
-}
-
-std::string titleOf(std::string_view location)
-{
-    const std::string parent = parentOf(location);
-    const std::string repository = baseName(parentOf(parent));
-    if (baseName(parent) == "snapshots" && repository.starts_with("models--")) {
-        return repository.substr(repository.rfind("--") + 2);
-    }
-    return baseName(location);
 }
 
 } // namespace wscope::ui

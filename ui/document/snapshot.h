@@ -49,7 +49,4 @@ SnapshotPtr openSnapshot(const std::string& location, const Job& job);
 SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const Checkpoint& original, const Job& job);
 FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete);
 
-/// A short name for a tab: the file or folder, or the model that a hub-cache folder stands for.
-std::string titleOf(std::string_view location);
-
 } // namespace wscope::ui

@@ -5,6 +5,7 @@
 #include "ui/export/export_form.h"
 #include "ui/export/export_job.h"
 #include "ui/models/list_table_model.h"
+#include "ui/support/locations.h"
 #include "ui/support/text.h"
 #include "ui/views/table_view.h"
 #include "ui/widgets/banner.h"
@@ -37,15 +38,14 @@ std::vector<ShownFigure> figuresOf(const ExportPlan& plan)
 } // namespace
 
 ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> selected, QWidget* parent)
-    : QDialog(parent), m_snapshot(std::move(snapshot)),
+    : Dialog(parent, "Export " + oneLine(titleOf(snapshot->checkpoint->location))), m_snapshot(std::move(snapshot)),
       m_form(new ExportForm(*m_snapshot->checkpoint, std::move(selected))), m_planner(new Loader),
       m_verdict(new Banner), m_figures(new FigureStrip), m_notes(paragraph({}, Tone::Muted)), m_tabs(new ViewTabs),
       m_loss(new CastLossView), m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
-      m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)), m_copy(menuButton("Copy command")),
-      m_export(new QPushButton("Export"))
+      m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)), m_hint(new ElidedLabel(Tone::Muted)),
+      m_copy(menuButton("&Copy command")), m_export(new QPushButton("&Export"))
 {
-    setWindowTitle("Export " + oneLine(titleOf(m_snapshot->checkpoint->location)));
-    setAttribute(Qt::WA_DeleteOnClose);
+
     resize(1060, 600);
     m_form->setFixedWidth(fontMetrics().averageCharWidth() * 66);
     QHBoxLayout* halves = row({m_form});
@@ -55,7 +55,7 @@ ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> select
     layout->addLayout(halves, 1);
     layout->addLayout(makeButtons());
 
-    orderTabsAsLaidOut(this);
+    makePrimary(m_export);
     m_typingPause.setSingleShot(true);
     m_typingPause.setInterval(120);
     connect(&m_typingPause, &QTimer::timeout, this, &ExportDialog::plan);
@@ -70,6 +70,11 @@ ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> select
     connect(m_loss, &CastLossView::measured, this, &ExportDialog::showVerdict);
     showPlan(nullptr);
     plan();
+}
+
+void ExportDialog::chooseSelection()
+{
+    m_form->chooseSelection();
 }
 
 void ExportDialog::accept()
@@ -107,13 +112,13 @@ QLayout* ExportDialog::makeButtons()
         m_copy->menu()->addAction(QString("For Slurm, as %1 tasks").arg(tasks), this,
                                   [this, tasks] { copyCommand(tasks); });
     }
-    auto* hint = new ElidedLabel(Tone::Muted);
+
     if (!m_snapshot->recipe.empty()) {
-        hint->setText("Your edits are included. For the command, save them as recipe.json from the File menu.");
+        m_hint->setText("Your edits are included. For the command, save them as recipe.json from the File menu.");
     }
-    makePrimary(m_export);
+
     connect(m_export, &QPushButton::clicked, this, &ExportDialog::accept);
-    return row({m_copy, hint, nullptr, pushButton("Cancel", this, [this] { reject(); }), m_export}, {16, 10, 16, 10});
+    return row({m_copy, m_hint, nullptr, pushButton("Cancel", this, [this] { reject(); }), m_export}, {16, 10, 16, 10});
 }
 
 void ExportDialog::plan()
@@ -178,7 +183,7 @@ void ExportDialog::showVerdict()
     } else if (m_plan && values > 0 && m_plan->options.onOverflow == OverflowPolicy::Error) {
         m_verdict->say(Tone::Error,
                        countText(values, "value") + " in " + countText(tensors, "tensor") + " would overflow.");
-        m_verdict->addButton("Keep those tensors in their dtype", [this] { m_form->keepTensorsAtRisk(); });
+        m_verdict->addButton("&Keep those tensors in their dtype", [this] { m_form->keepTensorsAtRisk(); });
     }
     m_export->setEnabled(m_plan && m_verdict->text().isEmpty());
     m_copy->setEnabled(m_plan != nullptr);
@@ -193,7 +198,11 @@ void ExportDialog::copyCommand(int slurmTasks) const
     if (slurmTasks > 0) {
         words.insert(words.end(), {"--slurm", std::to_string(slurmTasks)});
     }
-    copyText("wscope " + shellCommand(words));
+    copyText(wscopeCommand(words));
+    m_hint->setText(m_snapshot->recipe.empty()
+                        ? "Copied."
+                        : "Copied. For it to work, save your edits as recipe.json from the File menu.");
+    setTone(m_hint, Tone::Accent);
 }
 
 } // namespace wscope::ui

@@ -2,8 +2,8 @@
 
 #include "ui/document/snapshot.h"
 #include "ui/export/cast_loss_view.h"
+#include "ui/widgets/dialog.h"
 
-#include <QDialog>
 #include <QTimer>
 
 class QLabel;
@@ -15,12 +15,14 @@ class ExportForm;
 class ViewTabs;
 
 /// Choices on the left; on the right, live, what they would write and what that would cost.
-class ExportDialog : public QDialog {
+class ExportDialog : public Dialog {
     Q_OBJECT
 
 public:
     ExportDialog(SnapshotPtr snapshot, std::vector<std::string> selected, QWidget* parent);
 
+    /// Exports only the keys that were selected.
+    void chooseSelection();
     /// Queues the export.
     void accept() override;
 
@@ -44,6 +46,7 @@ private:
     CastLossView* m_loss;
     ListTableModel* m_files;
     ListTableModel* m_leftOut;
+    QLabel* m_hint;
     QPushButton* m_copy;
     QPushButton* m_export;
 };

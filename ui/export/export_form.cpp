@@ -56,20 +56,20 @@ LayoutOptions splittingOf(const QString& text)
     return text == filePerTensor ? LayoutOptions{.filePerTensor = true} : LayoutOptions{.maxShardBytes = sizeIn(text)};
 }
 
-std::vector<std::string> quotedWordsIn(const QLineEdit* line)
+/// Its mnemonic leads to the field.
+QLabel* labelFor(QLabel* label, QWidget* field)
 {
-    std::vector<std::string> words;
-    std::ranges::transform(QProcess::splitCommand(line->text()), std::back_inserter(words), &QString::toStdString);
-    return words;
+    label->setBuddy(field);
+    return label;
 }
 
 } // namespace
 
 ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> selected)
     : m_source(checkpoint.location), m_selected(std::move(selected)), m_form(new QFormLayout(this)),
-      m_what(comboBox("What", {"Everything", "Model for inference"})), m_keys(lineFor("Only", "model.*  *.bias")),
-      m_drop(lineFor("Leave out", "optimizer  *.exp_avg")),
-      m_root(lineFor("Root", "A prefix to keep and strip: model")), m_renames(lineFor("Rename", "^h\\.=>layers.")),
+      m_what(comboBox("What", {"Everything", "Model for inference"})), m_keys(lineFor("Only", "e.g. model.*  *.bias")),
+      m_drop(lineFor("Leave out", "e.g. optimizer  *.exp_avg")),
+      m_root(lineFor("Root", "A prefix to keep and strip: model")), m_renames(lineFor("Rename", "e.g. ^h\\.=>layers.")),
       m_set(lineFor("Set metadata", "Set: note=final")), m_unset(lineFor("Unset metadata", "Unset: note")),
       m_dtype(dtypeBox("Dtype", "Keep as stored")),
       m_reference(new LocationBox("Reference checkpoint", LocationBox::Purpose::Read)),
@@ -79,8 +79,8 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
       m_format(comboBox("Format")), m_splitting(comboBox("File size", {"5 GB", "2 GB", "500 MB", filePerTensor})),
       m_sideFiles(new LocationBox("Folder with the config and tokenizer", LocationBox::Purpose::ReadFolder)),
       m_output(new LocationBox("Output", LocationBox::Purpose::Write)),
-      m_memory(lineFor("Memory", "For buffers: 128 MiB")), m_verify(new QCheckBox("Read it back to verify")),
-      m_replace(new QCheckBox("Replace what is there")), m_resume(new QCheckBox("Resume the interrupted export"))
+      m_memory(lineFor("Memory", "For buffers: 128 MiB")), m_verify(new QCheckBox("Read it &back to verify")),
+      m_replace(new QCheckBox("Re&place what is there")), m_resume(new QCheckBox("Res&ume the interrupted export"))
 {
     m_form->setContentsMargins(16, 12, 16, 8);
     m_form->setVerticalSpacing(6);
@@ -111,8 +111,8 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
 ExportOptions ExportForm::options() const
 {
     ExportOptions options{
-        .set = quotedWordsIn(m_set),
-        .unset = quotedWordsIn(m_unset),
+        .set = wordsIn(m_set),
+        .unset = wordsIn(m_unset),
         .selection = {m_what->currentIndex() == Selected ? m_selected : wordsIn(m_keys), wordsIn(m_drop)},
         .inference = m_what->currentIndex() == Inference,
         .root = m_root->text().trimmed().toStdString(),
@@ -142,6 +142,11 @@ ExportOptions ExportForm::options() const
     return options;
 }
 
+void ExportForm::chooseSelection()
+{
+    m_what->setCurrentIndex(m_selected.empty() ? Everything : Selected);
+}
+
 void ExportForm::keepTensorsAtRisk()
 {
     m_overflow->setCurrentIndex(static_cast<int>(OverflowPolicy::KeepDType));
@@ -166,14 +171,14 @@ void ExportForm::addWhat()
                         "The weights alone, without wrapper prefixes, as a folder that from_pretrained loads",
                         Qt::ToolTipRole);
     m_renames->setToolTip(plainToolTip("REGEX=>REPLACEMENT, with \\1 for groups. Put spaces between rules."));
-    m_form->addRow(heading("What"), m_what);
-    m_form->addRow("Only", m_keys);
-    m_form->addRow("Leave out", m_drop);
-    m_form->addRow("Root", m_root);
-    m_form->addRow("Rename", m_renames);
+    m_form->addRow(labelFor(heading("&What"), m_what), m_what);
+    m_form->addRow("&Only", m_keys);
+    m_form->addRow("&Leave out", m_drop);
+    m_form->addRow("&Root", m_root);
+    m_form->addRow("Re&name", m_renames);
     m_set->setToolTip(
         plainToolTip(R"(KEY=VALUE, with spaces between them. Quote a value that has spaces: note="my run".)"));
-    m_form->addRow("Metadata", row({m_set, m_unset}));
+    m_form->addRow(labelFor(plainLabel("&Metadata"), m_set), row({m_set, m_unset}));
     m_form->addItem(new QSpacerItem(0, 8));
     connect(m_what, &QComboBox::currentIndexChanged, this, [this](int what) {
         if (what == Inference) {
@@ -186,11 +191,13 @@ void ExportForm::addDType()
 {
     m_dtype->addItem("As the config says", FromConfig);
     m_dtype->addItem("As in another checkpoint", LikeReference);
-    m_form->addRow(heading("Dtype"), m_dtype);
+    m_form->addRow(labelFor(heading("&Dtype"), m_dtype), m_dtype);
     m_form->addRow("Reference", m_reference);
-    m_form->addRow("Except", m_exceptionRows);
+    auto* except = plainLabel("E&xcept");
+    m_form->addRow(except, m_exceptionRows);
     addException();
-    m_form->addRow("On overflow", m_overflow);
+    except->setBuddy(m_exceptions.front().glob);
+    m_form->addRow("On o&verflow", m_overflow);
     m_form->addItem(new QSpacerItem(0, 8));
 }
 
@@ -201,12 +208,12 @@ void ExportForm::addWhere()
     }
     m_splitting->setEditable(true);
     m_sideFiles->setPlaceholderText("A folder, if the source has none");
-    m_form->addRow(heading("Format"), m_format);
-    m_form->addRow("File size", m_splitting);
-    m_form->addRow("Config from", m_sideFiles);
+    m_form->addRow(labelFor(heading("&Format"), m_format), m_format);
+    m_form->addRow("File &size", m_splitting);
+    m_form->addRow("Confi&g from", m_sideFiles);
     m_form->addItem(new QSpacerItem(0, 8));
-    m_form->addRow(heading("Where"), m_output);
-    m_form->addRow("Memory", m_memory);
+    m_form->addRow(labelFor(heading("W&here"), m_output), m_output);
+    m_form->addRow("Memor&y", m_memory);
     for (QCheckBox* box : {m_replace, m_resume, m_verify}) {
         m_form->addRow("", box);
     }
@@ -214,10 +221,9 @@ void ExportForm::addWhere()
 
 void ExportForm::addException()
 {
-    const Exception added{lineFor("Except", "*norm*"), dtypeBox("Dtype of the exception", "keep")};
+    const Exception added{lineFor("Except", "e.g. *norm*"), dtypeBox("Dtype of the exception", "keep")};
     m_exceptionRows->addLayout(row({added.glob, added.dtype}));
-    setTabOrder(m_exceptions.empty() ? static_cast<QWidget*>(m_reference) : m_exceptions.back().dtype, added.glob);
-    setTabOrder(added.glob, added.dtype);
+
     m_exceptions.push_back(added);
     connect(added.dtype, &QComboBox::currentIndexChanged, this, &ExportForm::changed);
     connect(added.glob, &QLineEdit::textChanged, this, [this] {

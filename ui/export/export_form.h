@@ -24,6 +24,7 @@ public:
 
     /// Throws ErrorKind::Invalid if a field cannot be read.
     ExportOptions options() const;
+    void chooseSelection();
     void keepTensorsAtRisk();
     /// Shows the switches that only make sense when something is already at the output.
     void offer(bool replacing, bool resuming);

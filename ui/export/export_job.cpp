@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/export/run.h"
 #include "core/io/location.h"
-#include "ui/document/snapshot.h"
+#include "ui/support/locations.h"
 #include "ui/support/sample_run.h"
 #include "ui/support/text.h"
 
@@ -38,8 +38,8 @@ JobRequest exportJob(const QString& verb, const CheckpointPtr& checkpoint, const
 std::string suggestedOutput(const std::string& source, std::string_view suffix, Target target)
 {
     const std::string cache = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation).toStdString();
-    const bool elsewhere = isRemote(source) || source.starts_with(cache) ||
-                           source.starts_with(parentOf(sampleStepWithFaults())) || contains(source, "/snapshots/");
+    const bool elsewhere =
+        isRemote(source) || source.starts_with(cache) || isInSampleRun(source) || contains(source, "/snapshots/");
     const QString stem =
         toQt(titleOf(source)).remove(QRegularExpression(R"(\.(safetensors|pth?|bin|ckpt|gguf|np[yz])$)"));
     return joinLocation(elsewhere ? QDir::homePath().toStdString() : parentOf(source),

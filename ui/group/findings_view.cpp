@@ -12,11 +12,11 @@ namespace {
 
 constexpr QMargins textMargins(40, 6, 10, 6);
 
-/// A key has no spaces to wrap at, so it may break after a dot.
+/// A key or file name has no spaces to wrap at, so it may break after a dot, or failing that anywhere.
 QString breakable(const QVariant& text)
 {
-    static const QRegularExpression dotInKey(R"(\.(?=[A-Za-z_]))");
-    return text.toString().replace(dotInKey, ".\u200b");
+    static const QRegularExpression place(R"((\.(?=[A-Za-z_])|\w{26}(?=\w)))");
+    return text.toString().replace(place, "\\1\u200b");
 }
 
 class FindingDelegate final : public QStyledItemDelegate {
@@ -25,9 +25,10 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override
     {
-        if (option.state.testAnyFlags(QStyle::State_Selected | QStyle::State_MouseOver)) {
-            painter->fillRect(option.rect,
-                              option.state.testFlag(QStyle::State_Selected) ? theme().selection : theme().window);
+        if (option.state.testAnyFlags(QStyle::State_Selected | QStyle::State_HasFocus | QStyle::State_MouseOver)) {
+            painter->fillRect(option.rect, option.state.testAnyFlags(QStyle::State_Selected | QStyle::State_HasFocus)
+                                               ? theme().selection
+                                               : theme().window);
         }
         const QRect area = option.rect.marginsRemoved(textMargins);
         index.data(Qt::DecorationRole).value<QIcon>().paint(painter, QRect(area.left() - 24, area.top(), 16, 16));

@@ -5,6 +5,7 @@
 #include "ui/group/metadata_view.h"
 #include "ui/group/overview_view.h"
 #include "ui/group/tensor_table.h"
+#include "ui/support/locations.h"
 #include "ui/support/text.h"
 #include "ui/tensor/histogram_view.h"
 #include "ui/widgets/basics.h"

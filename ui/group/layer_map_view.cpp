@@ -69,6 +69,16 @@ void divideByRoleMedians(Grid& grid)
     grid.quantity += " ÷ the role's median";
 }
 
+/// Passes over stacks that are all zeros, as are those that a comparison finds unchanged.
+int firstWithFigures(std::span<const LayerStack> stacks, std::span<const LayerMapView::Entry> entries)
+{
+    const auto found = std::ranges::find_if(stacks, [&](const LayerStack& stack) {
+        return std::ranges::any_of(stack.cells | std::views::join,
+                                   [&](std::uint32_t position) { return entries[position].figure != 0.0; });
+    });
+    return found == stacks.end() ? 0 : static_cast<int>(found - stacks.begin());
+}
+
 Mapped mapOf(const std::vector<LayerMapView::Entry>& entries, const QString& wanted, const QString& figure, bool byRole)
 {
     std::vector<std::string_view> keys;
@@ -83,7 +93,9 @@ Mapped mapOf(const std::vector<LayerMapView::Entry>& entries, const QString& wan
         mapped.stacks << oneLine(stack.prefix);
     }
     if (!stacks.empty()) {
-        mapped.chosen = std::max(0, static_cast<int>(mapped.stacks.indexOf(wanted)));
+        const auto position = static_cast<int>(mapped.stacks.indexOf(wanted));
+        mapped.chosen =
+            position >= 0 ? position : firstWithFigures(std::span(stacks).first(mapped.stacks.size()), entries);
         mapped.grid = gridOf(stacks[mapped.chosen], entries);
         mapped.grid.quantity = figure;
         mapped.grid.fitColours();
@@ -113,7 +125,10 @@ LayerMapView::LayerMapView(const QStringList& figures)
     m_stack->hide();
 
     connect(m_figure, &QComboBox::currentIndexChanged, this, &LayerMapView::invalidate);
-    connect(m_stack, &QComboBox::activated, this, &LayerMapView::invalidate);
+    connect(m_stack, &QComboBox::textActivated, this, [this](const QString& stack) {
+        m_chosenStack = stack;
+        invalidate();
+    });
     connect(m_byRole, &QCheckBox::toggled, this, &LayerMapView::invalidate);
     connect(m_map, &GridMap::cellPicked, this,
             [this](int row, int column) { emit keyPicked(std::string(m_map->grid().at(row, column).key)); });
@@ -133,8 +148,7 @@ void LayerMapView::refresh()
 {
     load(
         showsOldSubject() ? "Arranging the layers" : "",
-        [entries = m_entries, figure = m_figure->currentIndex(), name = m_figure->currentText(),
-         stack = m_stack->currentText(),
+        [entries = m_entries, figure = m_figure->currentIndex(), name = m_figure->currentText(), stack = m_chosenStack,
          byRole = m_byRole->isChecked()](const Job&) { return mapOf(entries(figure), stack, name, byRole); },
         [this](Mapped mapped) {
             if (!m_stack->view()->isVisible()) {
@@ -143,6 +157,8 @@ void LayerMapView::refresh()
                 m_stack->setCurrentIndex(mapped.chosen);
             }
             m_stack->setVisible(mapped.stacks.size() > 1);
+            m_figure->setVisible(!mapped.stacks.isEmpty());
+            m_byRole->setVisible(!mapped.stacks.isEmpty());
             m_map->setGrid(std::move(mapped.grid), "There are no repeated layers here to map.");
         });
 }

@@ -34,6 +34,7 @@ protected:
 
 private:
     Entries m_entries;
+    QString m_chosenStack; // empty until the user picks one
     QComboBox* m_figure;
     QComboBox* m_stack;
     QCheckBox* m_byRole;

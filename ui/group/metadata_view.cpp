@@ -116,7 +116,7 @@ void MetadataView::showCurrent()
     const PlainValue* plain = currentValue();
     m_currentKey = plain != nullptr ? plain->key : m_currentKey;
     m_text->setPlaceholderText(m_values.empty() ? "There are no values here besides tensors." : "");
-    m_text->setPlainText(plain != nullptr ? toQt(plain->value.display(longestShown)) : QString());
+    m_text->setPlainText(plain != nullptr ? manyLines(plain->value.display(longestShown)) : QString());
     m_edit->setEnabled(plain != nullptr);
     m_remove->setEnabled(plain != nullptr);
 }

@@ -2,6 +2,7 @@
 
 #include "ui/document/document.h"
 #include "ui/models/tensor_table_model.h"
+#include "ui/support/locations.h"
 #include "ui/support/saving.h"
 #include "ui/support/text.h"
 #include "ui/views/table_view.h"
@@ -23,6 +24,22 @@ auto rowMaker(const Scope& scope, const Document& document, const QHeaderView& h
             rows.sort(column, order);
             return rows;
         };
+}
+
+/// What a click on a heading does, for the keyboard. The largest come first, and a second time the smallest.
+void addSorting(QMenu& menu, QHeaderView& header)
+{
+    for (int column = 0; column < header.count(); ++column) {
+        const QString title = header.model()->headerData(column, Qt::Horizontal).toString();
+        const bool current = column == header.sortIndicatorSection();
+        const bool ascending =
+            current ? header.sortIndicatorOrder() == Qt::DescendingOrder : column == TensorTableModel::Key;
+        QAction* action = menu.addAction(withoutMnemonic(title), &header, [&header, column, ascending] {
+            header.setSortIndicator(column, ascending ? Qt::AscendingOrder : Qt::DescendingOrder);
+        });
+        action->setCheckable(true);
+        action->setChecked(current);
+    }
 }
 
 } // namespace
@@ -108,6 +125,7 @@ void TensorTable::extendMenu(QMenu& menu, int row)
     const std::string key = m_model->tensorAt(row).key;
     menu.addAction("Copy Key", [key] { copyText(toQt(key)); });
     menu.addAction("Save Table as CSV…", this, &TensorTable::saveAsCsv);
+    addSorting(*menu.addMenu("Sort By"), *m_table->horizontalHeader());
     menu.addSeparator();
     menu.addAction("Go to Tensor", this, [this, key] { emit keysPicked({key}); });
     if (const std::vector<int> rows = m_table->selectedRowNumbers(); rows.size() > 1 && rows.size() <= mostOverlaid) {

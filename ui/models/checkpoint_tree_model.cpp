@@ -90,11 +90,14 @@ QString CheckpointTreeModel::textOf(KeyTree::NodeId node, int column) const
     }
     switch (column) {
     case DTypeColumn:
-        return totals.dtype ? toQt(infoOf(*totals.dtype).shortName) : "mixed";
+        return totals.dtype ? dtypeCell(*totals.dtype) : "mixed";
     case ShapeColumn:
-        return leaf ? shapeText(snapshot.tensor(tree()->itemOf(node)).shape()).remove(' ')
+        return leaf ? shapeCell(*totals.dtype, snapshot.tensor(tree()->itemOf(node)).shape())
                     : toQt(formatCount(totals.elements));
     default:
+        if (totals.dtype == DType::Unknown && totals.bytes == 0) {
+            return "?";
+        }
         return leaf && snapshot.repeated[tree()->itemOf(node)] ? "tied" : bytesText(totals.bytes);
     }
 }

@@ -167,9 +167,9 @@ QVariant TensorTableModel::structureCell(int row, int column, int role) const
         case Key:
             return oneLine(std::string_view(tensor.key).substr(m_hiddenPrefix.size()));
         case DTypeName:
-            return toQt(infoOf(tensor.dtype()).shortName);
+            return dtypeCell(tensor.dtype());
         case Dimensions:
-            return shapeText(tensor.shape()).remove(' ');
+            return shapeCell(tensor.dtype(), tensor.shape());
         default:
             return bytesText(tensor.bytes());
         }

@@ -2,10 +2,12 @@
 
 #include "core/analysis/report/report.h"
 #include "ui/document/document.h"
+#include "ui/export/export_dialog.h"
 #include "ui/group/group_view.h"
 #include "ui/group/tensor_table.h"
 #include "ui/pages/document_files.h"
 #include "ui/pages/notices.h"
+#include "ui/support/locations.h"
 #include "ui/support/saving.h"
 #include "ui/support/text.h"
 #include "ui/tensor/tensor_view.h"
@@ -68,6 +70,11 @@ std::vector<std::string> CheckpointPage::command() const
     return words;
 }
 
+bool CheckpointPage::showsEdits() const
+{
+    return m_document->isEdited();
+}
+
 void CheckpointPage::land(const Landing& landing)
 {
     if (!landing.key.empty()) {
@@ -97,6 +104,11 @@ bool CheckpointPage::mayClose()
     return m_files->mayClose();
 }
 
+void CheckpointPage::discard()
+{
+    m_files->forgetEdits();
+}
+
 void CheckpointPage::goTo(const Finding& finding)
 {
     if (finding.keys.empty() || !m_document->snapshot()->index.find(finding.keys.front())) {
@@ -106,6 +118,15 @@ void CheckpointPage::goTo(const Finding& finding)
     m_wanted = finding;
     m_browser->selectKeys({finding.keys.front()});
     showWantedElement();
+}
+
+void CheckpointPage::askToExport(bool onlySelection)
+{
+    auto* dialog = new ExportDialog(m_document->snapshot(), m_browser->scope().keys(), this);
+    if (onlySelection) {
+        dialog->chooseSelection();
+    }
+    dialog->open();
 }
 
 void CheckpointPage::saveTable()
@@ -120,17 +141,21 @@ void CheckpointPage::saveTable()
 void CheckpointPage::reviewChanges()
 {
     emit compareRequested({location(), m_document->original()->checkpoint, {}, oneLine(titleOf(location()))},
-                          {location(), m_document->snapshot()->checkpoint, {}, "edited"});
+                          {location(), m_document->snapshot()->checkpoint, {}, "edited", true});
 }
 
 Side CheckpointPage::asSide(const std::string& root) const
 {
-    return {location(), m_document->snapshot()->checkpoint, root, oneLine(root)};
+    return {location(), m_document->snapshot()->checkpoint, root, oneLine(root), m_document->isEdited()};
 }
 
 void CheckpointPage::showScope()
 {
     const Scope scope = m_browser->scope();
+    const QWidget* leaving = scope.tensor() ? static_cast<QWidget*>(m_group) : m_tensor;
+    if (leaving->isAncestorOf(window()->focusWidget())) {
+        m_browser->setFocus();
+    }
     if (const auto tensor = scope.tensor()) {
         m_tensor->setTensor(scope.snapshot, *tensor);
         m_views->setCurrentWidget(m_tensor);
@@ -163,6 +188,11 @@ void CheckpointPage::extendMenu(QMenu& menu)
         menu.addAction("Compare These Two", this,
                        [this, left, right] { emit compareRequested(asSide(left), asSide(right)); });
     }
+    if (scope.tree) {
+        const bool part = !scope.isWhole() || scope.isFiltered();
+        menu.addAction(part ? "Export the Selection…" : "Export…", this, [this, part] { askToExport(part); });
+    }
+    menu.addSeparator();
     emit menuOpening(menu);
 }
 

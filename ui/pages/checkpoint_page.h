@@ -25,15 +25,18 @@ public:
     QString status() const override;
     Document* document() const override { return m_document; }
     std::vector<std::string> command() const override;
+    bool showsEdits() const override;
     void land(const Landing& landing) override;
     void focusFilter() override;
     bool hasReport() const override { return true; }
     void saveReport() override;
     bool mayClose() override;
+    void discard() override;
 
     KeyBrowser& browser() const { return *m_browser; }
     DocumentFiles& files() const { return *m_files; }
     void goTo(const Finding& finding);
+    void askToExport(bool onlySelection);
     void saveTable();
     void reviewChanges();
     /// As it now stands, edits included.

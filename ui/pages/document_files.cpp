@@ -5,11 +5,14 @@
 #include "ui/document/recovery.h"
 #include "ui/document/source_watcher.h"
 #include "ui/export/export_job.h"
+#include "ui/support/locations.h"
+#include "ui/support/recent.h"
 #include "ui/support/saving.h"
 #include "ui/support/text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/loader.h"
+#include "ui/widgets/question.h"
 
 #include <QtWidgets>
 
@@ -53,7 +56,7 @@ void DocumentFiles::save()
         return;
     }
     if (confirm(this, "Save over " + shortLocation(m_document.location()) + "?",
-                "The original will be replaced. If saving fails, it stays as it is.", "Save over it")) {
+                "The original will be replaced. If saving fails, it stays as it is.", "&Save over it")) {
         format.options.output = m_document.location();
         format.options.overwrite = true;
         write(std::move(format.options));
@@ -65,7 +68,7 @@ void DocumentFiles::saveAs()
     SaveFormat format = saveFormatOf(*m_document.snapshot()->checkpoint);
     const TargetInfo& target = infoOf(format.options.target);
     if (!format.isSourceFormat &&
-        !confirm(this, "Save in another format?", oneLine(format.explanation), "Choose where…")) {
+        !confirm(this, "Save in another format?", oneLine(format.explanation), "Choose &where…")) {
         return;
     }
     const QString path = QFileDialog::getSaveFileName(
@@ -84,7 +87,8 @@ void DocumentFiles::saveRecipe()
 
 void DocumentFiles::applyRecipe()
 {
-    const std::string path = QFileDialog::getOpenFileName(this, "Apply a recipe", {}, "Recipe (*.json)").toStdString();
+    const std::string path =
+        QFileDialog::getOpenFileName(this, "Apply a recipe", saveFolder(), "Recipe (*.json)").toStdString();
     if (!path.empty()) {
         m_loader->load(
             "Reading the recipe", [path](const Job&) { return loadRecipe(path); },
@@ -102,14 +106,21 @@ bool DocumentFiles::mayClose()
     if (!m_document.isEdited()) {
         return true;
     }
-    const bool discard = confirm(this, "Close " + oneLine(titleOf(m_document.location())) + " without saving?",
-                                 "It has " + countText(m_document.snapshot()->recipe.size(), "unsaved edit") +
-                                     ". To keep them, cancel and choose Save As or Save Recipe in the File menu.",
-                                 "Discard the edits");
-    if (discard) {
+    enum Answer { SaveAs, Discard };
+    const auto answer = ask(this, "Close " + oneLine(titleOf(m_document.location())) + " without saving?",
+                            "It has " + countText(m_document.snapshot()->recipe.size(), "unsaved edit") + ".",
+                            {"&Save As…", "&Discard the edits"});
+    if (answer == SaveAs) {
+        saveAs(); // The page stays, since saving takes time and may fail.
+    }
+    return answer == Discard;
+}
+
+void DocumentFiles::forgetEdits()
+{
+    if (m_document.isEdited()) { // Otherwise any that are kept are from a crash, and still on offer.
         keepUnsavedEdits(m_document.location(), {});
     }
-    return discard;
 }
 
 void DocumentFiles::write(ExportOptions options)
@@ -118,6 +129,7 @@ void DocumentFiles::write(ExportOptions options)
     JobRequest request = exportJob("Save", saved->checkpoint, options);
     request.output.clear(); // This very page will show it.
     request.succeeded = [self = QPointer(this), saved, output = std::move(options.output)] {
+        rememberLocation(output);
         if (self) {
             const Recipe& now = self->m_document.snapshot()->recipe;
             const auto written = static_cast<std::ptrdiff_t>(std::min(saved->recipe.size(), now.size()));

@@ -29,6 +29,8 @@ public:
     void reload();
     /// Asks if there are unsaved edits.
     bool mayClose();
+    /// They will not be offered back.
+    void forgetEdits();
 
 private:
     void write(ExportOptions options);

@@ -2,6 +2,7 @@
 
 #include "core/formats/open.h"
 #include "ui/pages/checkpoint_page.h"
+#include "ui/support/locations.h"
 #include "ui/support/text.h"
 #include "ui/timeline/run_page.h"
 #include "ui/widgets/basics.h"

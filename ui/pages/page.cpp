@@ -10,9 +10,12 @@ Page::Page(QWidget* parent) : QWidget(parent)
     makeSurface(this);
 }
 
-void Page::copyCommand() const
+void Page::copyCommand()
 {
-    copyText("wscope " + shellCommand(command()));
+    const QString line = wscopeCommand(command());
+    copyText(line);
+    emit announced((showsEdits() ? "Copied, but it will not see the unsaved edits: " : "Copied: ") +
+                   oneLine(line.toStdString()));
 }
 
 } // namespace wscope::ui

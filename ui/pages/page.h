@@ -21,6 +21,7 @@ struct Side {
     CheckpointPtr checkpoint; // null if it is yet to be opened
     std::string root;         // compare only what is under this key
     QString name;             // empty for one made from the location
+    bool edited = false;
 };
 
 /// What one tab of the window holds. The window's menus act on the current page through this.
@@ -37,6 +38,8 @@ public:
     virtual Document* document() const { return nullptr; }
     /// The `wscope` command that gives what is on show, without the program's name. Empty if there is none.
     virtual std::vector<std::string> command() const { return {}; }
+    /// Whether what is on show includes unsaved edits, which the command would not see.
+    virtual bool showsEdits() const { return false; }
 
     virtual void land(const Landing& /*landing*/) {}
     virtual void focusFilter() {}
@@ -44,12 +47,16 @@ public:
     virtual void saveReport() {}
     /// May ask the user.
     virtual bool mayClose() { return true; }
+    /// It is being closed, with the user's leave.
+    virtual void discard() {}
 
-    void copyCommand() const;
+    void copyCommand();
 
 signals:
     /// The title, the status, or what the menus can do.
     void changed();
+    /// Something was done that leaves no other trace in the window.
+    void announced(const QString& news);
     void openRequested(const std::string& location, const wscope::ui::Landing& landing);
     void compareRequested(const wscope::ui::Side& left, const wscope::ui::Side& right);
 };

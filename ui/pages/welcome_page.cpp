@@ -1,7 +1,7 @@
 #include "ui/pages/welcome_page.h"
 
-#include "ui/document/snapshot.h"
 #include "ui/support/icons.h"
+#include "ui/support/locations.h"
 #include "ui/support/recent.h"
 #include "ui/support/text.h"
 #include "ui/widgets/basics.h"
@@ -65,22 +65,24 @@ WelcomePage::WelcomePage(const QList<QAction*>& openers, QAction* sample)
     auto* recent = new QWidget;
     m_recent = column(recent, {0, 8, 0, 0}, 2);
     centreIn(this, 600, {masthead(), dropTarget(openers), invitation, recent});
+    setFocusProxy(findChild<QFrame*>("dropTarget")->findChild<QPushButton*>());
 }
 
 void WelcomePage::showEvent(QShowEvent*)
 {
     constexpr int mostShown = 6;
-    qDeleteAll(m_recent->parentWidget()->findChildren<QWidget*>(QString(), Qt::FindDirectChildrenOnly));
+    clearLayout(*m_recent);
     const std::vector<std::string> locations = recentLocations();
     if (!locations.empty()) {
         m_recent->addWidget(heading("Recent"));
     }
     for (const std::string& location : locations | std::views::take(mostShown)) {
-        auto* name = new QToolButton;
+        const QString title = fontMetrics().elidedText(oneLine(titleOf(location)), Qt::ElideMiddle, 280);
+        QPushButton* name =
+            pushButton(withoutMnemonic(title), this, [this, location] { emit openRequested(location, {}); });
         name->setObjectName("recent");
-        name->setText(withoutMnemonic(fontMetrics().elidedText(oneLine(titleOf(location)), Qt::ElideMiddle, 280)));
         name->setCursor(Qt::PointingHandCursor);
-        connect(name, &QToolButton::clicked, this, [this, location] { emit openRequested(location, {}); });
+
         auto* path = new ElidedLabel(Tone::Muted);
         path->setText(shortLocation(location));
         path->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);

@@ -28,7 +28,7 @@ QByteArray FigureWidget::contentFor(const QString& path)
     if (path.endsWith(".csv", Qt::CaseInsensitive)) {
         return QByteArray::fromStdString(csv());
     }
-    m_readOut->hide();
+    const QScopedValueRollback saving(m_beingSaved, true);
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
     if (path.endsWith(".pdf", Qt::CaseInsensitive)) {
@@ -51,7 +51,7 @@ QByteArray FigureWidget::contentFor(const QString& path)
 void FigureWidget::paintFigure(QPaintDevice& device)
 {
     QPainter painter(&device);
-    render(&painter);
+    render(&painter, {}, {}, DrawWindowBackground); // Not the read-out or the focus ring.
 }
 
 void FigureWidget::showReadOut(const QPoint& point)
@@ -93,7 +93,7 @@ void FigureWidget::contextMenuEvent(QContextMenuEvent* event)
 {
     QMenu menu(this);
     emit menuOpening(menu, event->pos());
-    menu.addAction("Reset Zoom", [this] { resetView(); });
+
     menu.addAction("Copy Image", [this] { QGuiApplication::clipboard()->setImage(QImage::fromData(contentFor({}))); });
     menu.addSeparator();
     for (const QString extension : {"png", "pdf", "csv"}) {

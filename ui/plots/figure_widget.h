@@ -23,7 +23,6 @@ public:
     virtual std::string csv() const = 0;
     /// What lies at a point of this widget. Empty if nothing does.
     virtual QString readOutAt(const QPoint& point) const = 0;
-    virtual void resetView() {}
 
 signals:
     /// Lets the owner add to the context menu.
@@ -32,6 +31,7 @@ signals:
 protected:
     virtual void paintFigure(QPaintDevice& device);
     void showReadOut(const QPoint& point);
+    bool isBeingSaved() const { return m_beingSaved; }
 
     void mouseMoveEvent(QMouseEvent* event) override;
     void leaveEvent(QEvent* event) override;
@@ -44,6 +44,7 @@ private:
 
     QString m_stem = "plot";
     QLabel* m_readOut;
+    bool m_beingSaved = false;
 };
 
 } // namespace wscope::ui

@@ -5,6 +5,7 @@
 
 #include "ui/support/text.h"
 #include "ui/support/theme.h"
+#include "ui/widgets/focus.h"
 
 #include <QtWidgets>
 
@@ -140,11 +141,16 @@ void GridMap::paintEvent(QPaintEvent* event)
     }
     const int barLeft = static_cast<int>(m_area.right()) + 2 * gap;
     const int barHeight = std::clamp(static_cast<int>(m_area.height()), 90, 260);
-    paintColourBar(painter, QRect(barLeft, static_cast<int>(m_area.top()), width() - barLeft, barHeight),
-                   m_grid.colours, m_hasZero ? m_faults + QList{Swatch{theme().window.rgb(), "0"}} : m_faults);
-    if (hasFocus()) {
-        painter.setPen(QPen(theme().colour(Tone::Text), 2));
-        painter.drawRect(rectOf(m_current.y(), m_current.x()));
+    if (std::ranges::any_of(m_grid.cells, [](const Grid::Cell& cell) { return cell.value.has_value(); })) {
+        paintColourBar(painter, QRect(barLeft, static_cast<int>(m_area.top()), width() - barLeft, barHeight),
+                       m_grid.colours, m_hasZero ? m_faults + QList{Swatch{theme().window.rgb(), "0"}} : m_faults);
+    }
+    if (hasFocus() && !isBeingSaved()) {
+        for (const QPen& pen :
+             {QPen(theme().base, 5), QPen(theme().colour(Tone::Text), 2)}) { // One shows on any colour.
+            painter.setPen(pen);
+            painter.drawRect(rectOf(m_current.y(), m_current.x()));
+        }
     }
 }
 
@@ -170,7 +176,7 @@ void GridMap::keyPressEvent(QKeyEvent* event)
         m_current += steps[event->key()];
         showReadOut(rectOf(m_current.y(), m_current.x()).center().toPoint());
         update();
-    } else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Space) && all.contains(m_current)) {
+    } else if ((isEnter(*event) || event->key() == Qt::Key_Space) && all.contains(m_current)) {
         pick();
     } else {
         FigureWidget::keyPressEvent(event);

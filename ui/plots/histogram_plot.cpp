@@ -113,14 +113,21 @@ void HistogramPlot::draw()
     if (!m_logCounts) {
         setIntegral(counts);
     }
-    counts->setRange(m_logCounts ? 0.5 : 0, tallest * (m_logCounts ? 2.5 : 1.08));
+    const double headroom = m_marked ? 0.2 : 0.08; // The names of the marked ranges stand above the bars.
+    counts->setRange(m_logCounts ? 0.5 : 0,
+                     m_logCounts ? std::pow(2 * tallest, 1 + headroom) : tallest * (1 + headroom));
     counts->setLabel("count");
     counts->ticker()->setTickCount(height() < 220 ? 3 : 5);
     canvas().xAxis->ticker()->setTickCount(width() < 420 ? 3 : 6);
     canvas().xAxis->setLabel(isLogMagnitude() ? "|" + m_quantity + "|" : m_quantity);
     for (QCPAxis* axis : {canvas().xAxis, counts}) {
-        axis->setTickLabels(!m_histograms.empty());
+        axis->setTickLabels(hasBins());
     }
+}
+
+bool HistogramPlot::hasBins() const
+{
+    return std::ranges::any_of(m_histograms, [](const Histogram& one) { return !one.counts.empty(); });
 }
 
 void HistogramPlot::fitRange()
@@ -192,8 +199,7 @@ void HistogramPlot::paintLostRanges(QPainter& painter) const
 void HistogramPlot::paintLegend(QPainter& painter) const
 {
     const QRect area = canvas().axisRect()->rect();
-    if (!m_histograms.empty() &&
-        std::ranges::all_of(m_histograms, [](const auto& one) { return one.counts.empty(); })) {
+    if (!m_histograms.empty() && !hasBins()) {
         painter.setPen(theme().colour(Tone::Muted));
         painter.drawText(area, Qt::AlignCenter, isLogMagnitude() ? "No finite values but zeros" : "No finite values");
     }

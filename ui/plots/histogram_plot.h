@@ -33,6 +33,7 @@ protected:
 
 private:
     bool isLogMagnitude() const { return !m_histograms.empty() && m_histograms.front().logMagnitude; }
+    bool hasBins() const;
     void fitRange();
     void paintBars(QPainter& painter, std::size_t series) const;
     void paintLostRanges(QPainter& painter) const;

@@ -2,6 +2,7 @@
 
 #include "ui/widgets/basics.h"
 
+#include <QMenu>
 #include <qcustomplot.h>
 
 namespace wscope::ui {
@@ -38,12 +39,15 @@ Plot::Plot(Qt::Orientations zoomable, QWidget* parent)
 {
     column(this)->addWidget(m_canvas);
     m_canvas->setFocusPolicy(Qt::NoFocus);
+    m_canvas->setAttribute(Qt::WA_NoMousePropagation, false); // It would swallow the right click.
     m_canvas->setMinimumSize(120, 90);
     m_canvas->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
     m_canvas->setPlottingHint(QCP::phCacheLabels, false); // Cached labels are blurred at 200%.
     m_canvas->axisRect()->setRangeDrag(zoomable);
     m_canvas->axisRect()->setRangeZoom(zoomable);
     m_canvas->axisRect()->setRangeZoomFactor(0.75);
+    connect(this, &Plot::menuOpening, this,
+            [this](QMenu& menu) { menu.addAction("Reset Zoom", this, &Plot::resetView); });
     connect(m_canvas, &QCustomPlot::mouseDoubleClick, this, &Plot::resetView);
     connect(m_canvas, &QCustomPlot::mouseMove, this, [this](const QMouseEvent* event) { showReadOut(event->pos()); });
 }
@@ -51,11 +55,7 @@ Plot::Plot(Qt::Orientations zoomable, QWidget* parent)
 void Plot::redraw()
 {
     m_canvas->setBackground(theme().base);
-    m_canvas->legend->setBrush(translucent(theme().base, 0.85));
-    m_canvas->legend->setBorderPen(Qt::NoPen);
-    m_canvas->legend->setTextColor(theme().colour(Tone::Text));
-    m_canvas->legend->setFont(font());
-    m_canvas->legend->setIconSize(12, 10);
+
     for (QCPAxis* axis : m_canvas->findChildren<QCPAxis*>()) {
         styleAxis(axis);
     }

@@ -15,6 +15,8 @@ class Plot : public FigureWidget {
 public:
     explicit Plot(Qt::Orientations zoomable, QWidget* parent = nullptr);
 
+    virtual void resetView() = 0;
+
 protected:
     QCustomPlot& canvas() const { return *m_canvas; }
     /// Puts the data on the canvas. It is called again when the theme changes.

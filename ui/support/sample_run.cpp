@@ -40,4 +40,9 @@ std::string sampleStepWithFaults()
     return sampleFolder().toStdString() + "/step-400";
 }
 
+bool isInSampleRun(std::string_view location)
+{
+    return location.starts_with(sampleFolder().toStdString());
+}
+
 } // namespace wscope::ui

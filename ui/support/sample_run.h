@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace wscope::ui {
 
@@ -9,5 +10,6 @@ namespace wscope::ui {
 std::string unpackSampleRun();
 /// The location of the step into which faults were planted.
 std::string sampleStepWithFaults();
+bool isInSampleRun(std::string_view location);
 
 } // namespace wscope::ui

@@ -9,14 +9,17 @@
 
 namespace wscope::ui {
 
+QString saveFolder()
+{
+    return QSettings().value("saveFolder", QDir::homePath()).toString();
+}
+
 QString askSavePath(QWidget* parent, const QString& suggestedName, const QString& filter)
 {
-    QSettings settings;
-    const QDir folder(settings.value("saveFolder", QDir::homePath()).toString());
     const QString name = QString(suggestedName).replace('/', '_');
-    const QString path = QFileDialog::getSaveFileName(parent, "Save", folder.filePath(name), filter);
+    const QString path = QFileDialog::getSaveFileName(parent, "Save", QDir(saveFolder()).filePath(name), filter);
     if (!path.isEmpty()) {
-        settings.setValue("saveFolder", QFileInfo(path).path());
+        QSettings().setValue("saveFolder", QFileInfo(path).path());
     }
     return path;
 }

@@ -9,7 +9,9 @@ class QWidget;
 
 namespace wscope::ui {
 
-/// Asks where to save, starting in the folder last used. Empty if the user declines.
+/// Where a report, plot or recipe was last saved.
+QString saveFolder();
+/// Asks where to save, starting in that folder. Empty if the user declines.
 QString askSavePath(QWidget* parent, const QString& suggestedName, const QString& filter);
 /// Replaces the file in one step, or throws.
 void writeWholeFile(const QString& path, std::string_view content);

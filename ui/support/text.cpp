@@ -17,6 +17,16 @@ QString oneLine(std::string_view text)
     return toQt(printable(text));
 }
 
+QString manyLines(std::string_view text)
+{
+    std::string shown;
+    for (std::size_t end = 0; (end = text.find_first_of("\r\n\t")) != std::string_view::npos;
+         text.remove_prefix(end + 1)) {
+        shown += printable(text.substr(0, end)) + text[end];
+    }
+    return toQt(shown + printable(text));
+}
+
 QString plainToolTip(const QString& text)
 {
     constexpr qsizetype wrapFrom = 80;
@@ -27,6 +37,11 @@ QString plainToolTip(const QString& text)
 QString withoutMnemonic(QString text)
 {
     return text.replace('&', "&&");
+}
+
+QString plainWindowTitle(QString text)
+{
+    return text.replace("[*]", "[*][*]");
 }
 
 QString sentence(std::string_view clause)
@@ -52,17 +67,22 @@ QString describe(const Error& error)
     return (cause + " " + sentence(error.remedy())).trimmed();
 }
 
-QString shortLocation(std::string_view location)
+QString typedLocation(std::string_view location)
 {
-    const QString text = oneLine(location);
+    const QString text = toQt(location);
     const QString home = QDir::homePath();
     return text.startsWith(home + "/") ? "~" + text.mid(home.size()) : text;
 }
 
-QString shellCommand(const std::vector<std::string>& words)
+QString shortLocation(std::string_view location)
 {
-    QStringList quoted;
-    for (const std::string& word : words) {
+    return typedLocation(printable(location));
+}
+
+QString wscopeCommand(const std::vector<std::string>& arguments)
+{
+    QStringList quoted{"wscope"};
+    for (const std::string& word : arguments) {
         quoted << toQt(shellWord(word));
     }
     return quoted.join(' ');
@@ -91,6 +111,16 @@ QString countText(std::uint64_t count, std::string_view noun)
 QString shapeText(const Shape& shape)
 {
     return toQt(formatShape(shape));
+}
+
+QString dtypeCell(DType dtype)
+{
+    return dtype == DType::Unknown ? "?" : toQt(infoOf(dtype).shortName);
+}
+
+QString shapeCell(DType dtype, const Shape& shape)
+{
+    return dtype == DType::Unknown && shape.empty() ? "?" : shapeText(shape).remove(' ');
 }
 
 } // namespace wscope::ui

@@ -57,6 +57,7 @@ QComboBox:hover, QComboBox:focus { border-color: $accent; }
 QComboBox::drop-down { border: none; width: 22px; }
 QComboBox::down-arrow { image: url(:/icons/drop-down.svg); width: 11px; }
 QComboBox QAbstractItemView { border: 1px solid $line; selection-background-color: $selection; }
+QComboBox QAbstractItemView::item { padding: 3px 4px; }
 QSlider::groove { background: $line; height: 4px; border-radius: 2px; }
 QSlider::handle { background: $accent; width: 12px; margin: -4px 0; border-radius: 6px; }
 QLineEdit { background: $base; border: 1px solid $line; border-radius: 5px; padding: 3px 4px; }
@@ -66,6 +67,8 @@ QLineEdit QToolButton { padding: 0; border: none; }
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit { border: none; padding: 0; }
 QCheckBox::indicator { width: 13px; height: 13px; border: 1px solid $muted; border-radius: 3px; background: $base; }
 QCheckBox::indicator:checked { background: #1f66d1; border-color: #1f66d1; image: url(:/icons/tick.svg); }
+QCheckBox:focus { color: $accent; }
+QCheckBox::indicator:focus { width: 11px; height: 11px; border: 2px solid $accent; }
 QCheckBox::indicator:disabled { border-color: $line; }
 QTabWidget::pane { border: none; border-top: 1px solid $line; top: -1px; }
 QTabWidget#viewTabs::tab-bar { left: 5px; }
@@ -73,6 +76,7 @@ QTabBar { qproperty-drawBase: 0; }
 QTabBar::tab { color: $muted; border: none; border-bottom: 2px solid transparent; padding: 6px 11px; }
 QTabBar::tab:hover { color: $text; }
 QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
+QTabBar::tab:selected:focus { background: $selection; }
 QTabBar#pageTabs::tab { border: 1px solid transparent; border-radius: 5px; margin: 0 2px; padding: 4px 4px 4px 8px; }
 QTabBar#pageTabs::tab:selected { background: $base; border-color: $line; }
 QTabBar#pageTabs QToolButton[close] { padding: 0; }
@@ -98,7 +102,9 @@ QProgressBar { background: $line; border: none; border-radius: 3px; min-height: 
 QProgressBar::chunk { background: $accent; border-radius: 3px; }
 QStatusBar { border-top: 1px solid $line; }
 QStatusBar::item { border: none; }
-QToolButton#recent { color: $accent; }
+QPushButton#recent { background: none; border-color: transparent; color: $accent; padding: 3px 5px; }
+QPushButton#recent:hover, QPushButton#recent:focus { border-color: $accent; }
+QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QToolButton::menu-indicator { image: none; }
 QFrame#dropTarget { border: 2px dashed $line; border-radius: 10px; background: $raised; }
 QWidget[surface] { background: $base; }

@@ -83,10 +83,7 @@ void OptimizerView::clearContent()
 {
     m_figures->setFigures({});
     m_note->clear();
-    while (const std::unique_ptr<QLayoutItem> item{m_cards->takeAt(0)}) {
-        item->widget()->hide();
-        item->widget()->deleteLater();
-    }
+    clearLayout(*m_cards);
 }
 
 OptimizerView::Content OptimizerView::contentOf(const Snapshot& snapshot, std::uint32_t tensor, const Job& job)

@@ -59,9 +59,7 @@ void PlanePicker::chooseAxis(std::optional<std::size_t>& chosen, std::optional<s
 
 void PlanePicker::showControls()
 {
-    while (const std::unique_ptr<QLayoutItem> item{m_sliders->takeAt(0)}) {
-        delete item->widget();
-    }
+    clearLayout(*m_sliders);
     setVisible(m_shape.size() > 2);
     if (m_shape.size() <= 2) {
         return;

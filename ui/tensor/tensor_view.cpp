@@ -21,6 +21,9 @@ namespace {
 QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
 {
     const Tensor& tensor = snapshot.tensor(position);
+    if (tensor.dtype() == DType::Unknown && tensor.shape().empty()) {
+        return "Its dtype and shape are not known";
+    }
     const auto tied = std::ranges::find_if(snapshot.checkpoint->tensors, [&](const Tensor& other) {
         return !snapshot.repeated[position] || other.stored == tensor.stored;
     });
@@ -166,7 +169,10 @@ void TensorView::showFindings()
     m_finding->say(toneOf(finding.severity), oneLine(finding.message + " " + finding.remedy) + others);
     m_finding->setToolTip(plainToolTip(oneLine(finding.why)));
     if (finding.element && finding.keys.front() == tensor().key) {
-        m_finding->addButton("Show", [this, element = *finding.element] { showElement(element); });
+        m_finding->addButton("Show", [this, element = *finding.element] {
+            showElement(element);
+            m_values->setFocus();
+        });
     }
     if (const auto repair = repairFor(finding, *m_snapshot->checkpoint)) {
         m_finding->addButton("Repair", [this, edit = *repair] { m_document.apply({edit}); })

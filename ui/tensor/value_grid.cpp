@@ -2,6 +2,7 @@
 
 #include "ui/support/text.h"
 #include "ui/support/theme.h"
+#include "ui/widgets/focus.h"
 #include "ui/widgets/inline_editor.h"
 
 #include <QtWidgets>
@@ -191,7 +192,7 @@ void ValueGrid::keyPressEvent(QKeyEvent* event)
                                       {Qt::Key_PageDown, {row + page, column}},
                                       {Qt::Key_Home, {far ? 0 : row, 0}},
                                       {Qt::Key_End, {far ? UINT64_MAX : row, UINT64_MAX}}};
-    const bool enter = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
+    const bool enter = isEnter(*event);
     if (targets.contains(event->key())) {
         moveTo(targets[event->key()], event->modifiers().testFlag(Qt::ShiftModifier));
     } else if (event->matches(QKeySequence::Copy)) {

@@ -4,6 +4,7 @@
 #include "core/analysis/timeline/weights_group.h"
 #include "core/io/location.h"
 #include "ui/document/snapshot.h"
+#include "ui/support/locations.h"
 #include "ui/support/text.h"
 #include "ui/timeline/step_list.h"
 #include "ui/views/filter_box.h"
@@ -49,7 +50,7 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
 
       m_summary(new Banner), m_loader(new Loader), m_steps(new StepList(m_choices)),
       m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this)), m_tree(new KeyTreeView(m_model, {})),
-      m_filter(new FilterBox(m_tree)), m_view(new TimelineView)
+      m_filter(new FilterBox(m_tree)), m_filterNotice(new Banner), m_view(new TimelineView)
 {
     m_summary->setObjectName("runSummary");
     m_filter->setPlaceholderText("Filter: q_proj  *.bias");
@@ -58,6 +59,7 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
     auto* keys = new QWidget;
     QVBoxLayout* keysLayout = column(keys);
     keysLayout->addLayout(row({m_filter}, {8, 8, 8, 4}));
+    keysLayout->addWidget(m_filterNotice);
     keysLayout->addWidget(m_tree);
     QVBoxLayout* layout = column(this);
     layout->addWidget(m_summary);
@@ -117,8 +119,7 @@ void RunPage::land(const Landing& landing)
 
 void RunPage::focusFilter()
 {
-    m_filter->setFocus();
-    m_filter->selectAll();
+    m_filter->beginTyping();
 }
 
 void RunPage::scan()
@@ -170,13 +171,12 @@ void RunPage::buildTree()
         [timeline = m_timeline, terms = m_filter->terms()](const Job& job) { return treeOf(timeline, terms, job); },
         [this](KeyTreePtr tree) {
             const std::string wanted = m_key;
+            m_filterNotice->hide();
             m_tree->setNarrowed(!m_filter->terms().empty());
             m_model->setTree(std::move(tree));
             m_tree->selectKeys({wanted});
         },
-        [this](const Error& error) {
-            QToolTip::showText(m_filter->mapToGlobal(QPoint()), plainToolTip(describe(error)));
-        });
+        [this](const Error& error) { m_filterNotice->say(Tone::Warning, describe(error)); });
 }
 
 void RunPage::showSelection()

@@ -50,6 +50,7 @@ private:
     KeyTreeModel* m_model;
     KeyTreeView* m_tree;
     FilterBox* m_filter;
+    Banner* m_filterNotice;
     TimelineView* m_view;
     QTimer m_poll;
     Task m_treeTask;

@@ -5,6 +5,7 @@
 #include "ui/support/theme.h"
 
 #include <QPainter>
+#include <QRegularExpression>
 
 namespace wscope::ui {
 namespace {
@@ -32,7 +33,7 @@ void paintText(QPainter& painter, QRect area, const QStyleOptionViewItem& option
     }
     painter.setFont(index.data(Qt::FontRole).value<QFont>().resolve(option.font));
     painter.setPen(theme().colour(static_cast<Tone>(index.data(ToneRole).toInt())));
-    const QString text = painter.fontMetrics().elidedText(index.data().toString(), Qt::ElideMiddle, area.width());
+    const QString text = elidedKey(index.data().toString(), painter.fontMetrics(), area.width());
     QRect used;
     painter.drawText(area, index.data(Qt::TextAlignmentRole).toInt() | Qt::TextSingleLine, text, &used);
     mark.paint(&painter, QRect(used.right() + 5, area.center().y() - markSize / 2 + 1, markSize, markSize));
@@ -40,11 +41,27 @@ void paintText(QPainter& painter, QRect area, const QStyleOptionViewItem& option
 
 } // namespace
 
+QString elidedKey(const QString& key, const QFontMetrics& metrics, int width)
+{
+    static const QRegularExpression layerNumber(R"((?<=[a-z])\.\d+\.)");
+    const qsizetype cut = metrics.horizontalAdvance(key) > width ? key.indexOf(layerNumber) : -1;
+    if (cut < 0) {
+        return metrics.elidedText(key, Qt::ElideMiddle, width);
+    }
+    const int roomInFront = std::max(width / 3, width - metrics.horizontalAdvance(key.mid(cut)) - 1);
+    const QString front = metrics.elidedText(key.left(cut), Qt::ElideRight, roomInFront);
+    return front + metrics.elidedText(key.mid(cut), Qt::ElideMiddle, width - metrics.horizontalAdvance(front));
+}
+
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const
 {
     painter->save();
+    painter->setClipRect(option.rect, Qt::IntersectClip); // Stacked accents in a key would spill over other rows.
     if (option.state.testFlag(QStyle::State_Selected)) {
         painter->fillRect(option.rect, theme().selection);
+    } else if (option.state.testFlag(QStyle::State_HasFocus)) {
+        painter->setPen(theme().colour(Tone::Accent));
+        painter->drawRect(option.rect.adjusted(0, 0, -1, -1));
     }
     const QRect area =
         option.rect.adjusted(index.column() == 0 && option.rect.left() > 0 ? 2 : padding, 0, -padding, 0);

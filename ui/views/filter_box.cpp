@@ -1,6 +1,7 @@
 #include "ui/views/filter_box.h"
 
 #include "ui/support/icons.h"
+#include "ui/widgets/focus.h"
 
 #include <QKeyEvent>
 
@@ -11,14 +12,21 @@ FilterBox::FilterBox(QWidget* list) : m_list(list)
     setAccessibleName("Filter");
     setPlaceholderText("Filter: q_proj  *.bias  dtype:bf16");
     setClearButtonEnabled(true);
+    setAcceptDrops(false); // A checkpoint that is dropped here is for the window.
     addAction(icon("search", Tone::Muted), LeadingPosition);
+}
+
+void FilterBox::beginTyping()
+{
+    setFocus();
+    selectAll();
 }
 
 void FilterBox::keyPressEvent(QKeyEvent* event)
 {
-    if (event->key() == Qt::Key_Down || event->key() == Qt::Key_Return) {
-        m_list->setFocus();
-    } else if (event->key() == Qt::Key_Escape) {
+    if (event->key() == Qt::Key_Down || isEnter(*event)) {
+        focusVisibly(*m_list);
+    } else if (event->key() == Qt::Key_Escape && !text().isEmpty()) {
         clear();
     } else {
         QLineEdit::keyPressEvent(event);

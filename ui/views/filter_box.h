@@ -11,6 +11,8 @@ class FilterBox : public QLineEdit {
 public:
     explicit FilterBox(QWidget* list);
 
+    /// Takes the focus, such that typing replaces the terms.
+    void beginTyping();
     std::string terms() const { return text().trimmed().toStdString(); }
 
 protected:

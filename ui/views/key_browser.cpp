@@ -129,8 +129,7 @@ void KeyBrowser::selectKeys(const std::vector<std::string>& keys)
 
 void KeyBrowser::focusFilter()
 {
-    m_filter->setFocus();
-    m_filter->selectAll();
+    m_filter->beginTyping();
 }
 
 void KeyBrowser::setFolded(bool folded)
@@ -161,6 +160,9 @@ void KeyBrowser::rebuild()
             return withTotals(snapshot, filteredTree(snapshot, *stats, filter, fold, job), *findings);
         },
         [this, mistake, filtered = !filter.isEmpty()](CheckpointTree built) {
+            if (built.snapshot != m_model->content().snapshot) {
+                m_tree->holdPlace();
+            }
             m_tree->setNarrowed(filtered);
             m_model->setContent(std::move(built));
             showMatches(filtered);

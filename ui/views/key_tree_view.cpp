@@ -66,6 +66,22 @@ void KeyTreeView::selectNode(KeyTree::NodeId node)
     select({node});
 }
 
+void KeyTreeView::holdPlace()
+{
+    const std::vector<KeyTree::NodeId> nodes = selectedNodes();
+    m_neighbourKeys.clear();
+    if (nodes.empty() || nodes.front() == KeyTree::root) {
+        return;
+    }
+    const QModelIndex first = m_model->indexOf(std::ranges::min(nodes));
+    const QModelIndex last = m_model->indexOf(std::ranges::max(nodes));
+    for (const QModelIndex& index : {last.siblingAtRow(last.row() + 1), first.siblingAtRow(first.row() - 1)}) {
+        if (index.isValid()) {
+            m_neighbourKeys.emplace_back((*m_model->tree())[KeyTreeModel::nodeOf(index)].key);
+        }
+    }
+}
+
 void KeyTreeView::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected)
 {
     QTreeView::selectionChanged(selected, deselected);
@@ -120,6 +136,11 @@ void KeyTreeView::restore()
     if (!m_narrowed) {
         for (const KeyTree::NodeId node : nodesOf({m_openKeys.begin(), m_openKeys.end()})) {
             expand(m_model->indexOf(node));
+        }
+    }
+    for (std::string& neighbour : std::exchange(m_neighbourKeys, {})) {
+        if (nodesOf(m_selectedKeys).empty()) {
+            m_selectedKeys = {std::move(neighbour)};
         }
     }
     const std::vector<KeyTree::NodeId> nodes = nodesOf(m_selectedKeys);

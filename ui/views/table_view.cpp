@@ -4,6 +4,7 @@
 #include "ui/support/text.h"
 #include "ui/views/cell_delegate.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/focus.h"
 
 #include <QtWidgets>
 
@@ -49,7 +50,7 @@ void TableView::keyPressEvent(QKeyEvent* event)
 {
     if (event->matches(QKeySequence::Copy)) {
         m_copy();
-    } else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && currentIndex().isValid()) {
+    } else if (isEnter(*event) && currentIndex().isValid()) {
         emit rowActivated(currentIndex().row());
     } else if (event->text().isEmpty() || !event->text()[0].isLetterOrNumber()) {
         QTableView::keyPressEvent(event); // Not letters, for which it would search every row.

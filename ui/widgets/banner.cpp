@@ -21,10 +21,7 @@ Banner::Banner(QWidget* parent) : QWidget(parent), m_label(paragraph()), m_butto
 
 void Banner::say(Tone tone, const QString& text)
 {
-    while (const std::unique_ptr<QLayoutItem> item{m_buttons->takeAt(0)}) {
-        item->widget()->hide();
-        item->widget()->deleteLater(); // Its own click may be what brought us here.
-    }
+    clearLayout(*m_buttons);
     m_tone = tone;
     m_label->setText(text);
     setVisible(!text.isEmpty());

@@ -5,22 +5,6 @@
 #include <QtWidgets>
 
 namespace wscope::ui {
-namespace {
-
-void collectWidgets(const QLayout& layout, QWidgetList& widgets)
-{
-    for (int position = 0; position < layout.count(); ++position) {
-        QLayoutItem* item = layout.itemAt(position);
-        QWidget* widget = item->widget();
-        if (widget != nullptr && (widget->focusPolicy() & Qt::TabFocus) != 0) {
-            widgets << widget;
-        } else if (const QLayout* inner = widget != nullptr ? widget->layout() : item->layout()) {
-            collectWidgets(*inner, widgets);
-        }
-    }
-}
-
-} // namespace
 
 QLabel* plainLabel(const QString& text, Tone tone)
 {
@@ -59,7 +43,7 @@ void setTone(QLabel* label, Tone tone)
 QPushButton* pushButton(const QString& text, QObject* receiver, std::function<void()> clicked)
 {
     auto* button = new QPushButton(text);
-    button->setAutoDefault(false);
+    button->setAutoDefault(true); // Enter presses it when it has the focus, outside a dialog too.
     QObject::connect(button, &QPushButton::clicked, receiver, std::move(clicked));
     return button;
 }
@@ -67,7 +51,7 @@ QPushButton* pushButton(const QString& text, QObject* receiver, std::function<vo
 QPushButton* menuButton(const QString& text)
 {
     auto* button = new QPushButton(text);
-    button->setAutoDefault(false);
+    button->setAutoDefault(true);
     button->setProperty("hasMenu", true);
     button->setMenu(new QMenu(button));
     return button;
@@ -140,28 +124,6 @@ void centreIn(QWidget* page, int width, std::initializer_list<QWidget*> widgets)
     page->setLayout(row({nullptr, holder, nullptr}));
 }
 
-void orderTabsAsLaidOut(QWidget* parent)
-{
-    QWidgetList widgets;
-    collectWidgets(*parent->layout(), widgets);
-    for (qsizetype position = 1; position < widgets.size(); ++position) {
-        QWidget::setTabOrder(widgets[position - 1], widgets[position]);
-    }
-    if (!widgets.isEmpty()) {
-        widgets.front()->setFocus(Qt::TabFocusReason);
-    }
-}
-
-bool confirm(QWidget* parent, const QString& question, const QString& detail, const QString& verb)
-{
-    QMessageBox box(QMessageBox::NoIcon, {}, question + "\n\n" + detail, QMessageBox::Cancel, parent);
-    box.setTextFormat(Qt::PlainText);
-    box.setDefaultButton(QMessageBox::Cancel);
-    const QPushButton* proceed = box.addButton(verb, QMessageBox::AcceptRole);
-    box.exec();
-    return box.clickedButton() == proceed;
-}
-
 void copyText(const QString& text)
 {
     QGuiApplication::clipboard()->setText(text);
@@ -188,6 +150,16 @@ QVBoxLayout* column(QWidget* parent, const QMargins& margins, int spacing)
     layout->setContentsMargins(margins);
     layout->setSpacing(spacing);
     return layout;
+}
+
+void clearLayout(QLayout& layout)
+{
+    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)}) {
+        if (QWidget* widget = item->widget()) {
+            widget->hide();
+            widget->deleteLater(); // Its own signal may be what brought us here.
+        }
+    }
 }
 
 QVBoxLayout* titleBlock(QLabel* title, QLabel* subtitle)

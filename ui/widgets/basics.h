@@ -34,19 +34,17 @@ QSplitter* splitter(const QString& name, Qt::Orientation orientation, QWidget* f
 QWidget* rule();
 /// Gives a widget the colour of a page.
 void makeSurface(QWidget* widget);
-/// The button that Enter presses.
+/// The button that Enter presses, unless another has the focus. It must be in its dialog already.
 void makePrimary(QPushButton* button);
 /// Stacks widgets in a column of this width in the middle of `page`.
 void centreIn(QWidget* page, int width, std::initializer_list<QWidget*> widgets);
-/// Makes Tab go down the layout, whatever the order in which its widgets were made.
-void orderTabsAsLaidOut(QWidget* parent);
 void copyText(const QString& text);
-/// Asks before something that cannot be undone. Cancel is the default.
-bool confirm(QWidget* parent, const QString& question, const QString& detail, const QString& verb);
 
 /// A null widget stands for stretch.
 QHBoxLayout* row(std::initializer_list<QWidget*> widgets, const QMargins& margins = {});
 QVBoxLayout* column(QWidget* parent, const QMargins& margins = {}, int spacing = 0);
+/// Takes out and deletes what a layout holds.
+void clearLayout(QLayout& layout);
 
 /// The name of what a view shows, over a line about it.
 QVBoxLayout* titleBlock(QLabel* title, QLabel* subtitle);

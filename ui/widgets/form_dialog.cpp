@@ -18,12 +18,11 @@ Error mustBe(const QLineEdit* field, const std::string& what)
 } // namespace
 
 FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& verb)
-    : QDialog(parent), m_form(new QFormLayout), m_refusal(new Banner), m_submitButton(new QPushButton(verb))
+    : Dialog(parent, title), m_form(new QFormLayout), m_refusal(new Banner), m_submitButton(new QPushButton(verb))
 {
-    setWindowTitle(title);
-    setAttribute(Qt::WA_DeleteOnClose);
+
     setMinimumWidth(fontMetrics().averageCharWidth() * 80);
-    makePrimary(m_submitButton);
+
     m_form->setContentsMargins(16, 16, 16, 8);
     m_form->setSpacing(8);
     QVBoxLayout* layout = column(this);
@@ -31,6 +30,7 @@ FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& ver
     layout->addWidget(m_refusal);
     layout->addLayout(
         row({nullptr, pushButton("Cancel", this, [this] { reject(); }), m_submitButton}, {16, 8, 16, 12}));
+    makePrimary(m_submitButton);
     connect(m_submitButton, &QPushButton::clicked, this, &FormDialog::accept);
     connect(this, &FormDialog::answersChanged, m_refusal, &QWidget::hide);
 }
@@ -85,7 +85,7 @@ void FormDialog::addWide(QWidget* widget, int stretch)
 void FormDialog::run(std::function<void()> submit)
 {
     m_submit = std::move(submit);
-    orderTabsAsLaidOut(this);
+
     open();
 }
 

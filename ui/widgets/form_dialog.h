@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/base/error.h"
-
-#include <QDialog>
+#include "ui/widgets/dialog.h"
 
 class QCheckBox;
 class QComboBox;
@@ -15,8 +14,7 @@ class Banner;
 class LocationBox;
 
 /// A few labelled fields and one button. What is wrong with the answers is said inside it, and it stays open.
-/// It deletes itself.
-class FormDialog : public QDialog {
+class FormDialog : public Dialog {
     Q_OBJECT
 
 public:

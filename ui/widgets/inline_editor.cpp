@@ -1,5 +1,7 @@
 #include "ui/widgets/inline_editor.h"
 
+#include "ui/widgets/focus.h"
+
 #include <QKeyEvent>
 
 namespace wscope::ui {
@@ -23,7 +25,7 @@ void InlineEditor::dismiss()
 
 void InlineEditor::keyPressEvent(QKeyEvent* event)
 {
-    if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
+    if (isEnter(*event)) {
         dismiss();
         emit entered(text());
     } else if (event->key() == Qt::Key_Escape) {

@@ -1,7 +1,7 @@
 #include "ui/widgets/location_box.h"
 
-#include "core/io/location.h"
 #include "ui/support/icons.h"
+#include "ui/support/locations.h"
 #include "ui/support/recent.h"
 #include "ui/support/text.h"
 
@@ -14,38 +14,41 @@ namespace wscope::ui {
 LocationBox::LocationBox(const QString& name, Purpose purpose)
 {
     setAccessibleName(name);
-    const auto addBrowser = [this](const char* iconName, const QString& tip, const std::function<QString()>& ask) {
+    const auto addBrowser = [this](const char* iconName, const QString& tip, const QKeySequence& shortcut,
+                                   const std::function<QString()>& ask) {
         QAction* action = addAction(icon(iconName, Tone::Muted), TrailingPosition);
-        action->setToolTip(tip);
+        action->setToolTip(tip + " (" + shortcut.toString(QKeySequence::NativeText) + ")");
+        action->setShortcut(shortcut);
+        action->setShortcutContext(Qt::WidgetShortcut);
         connect(action, &QAction::triggered, this, [this, ask] { take(ask()); });
     };
     if (purpose == Purpose::Write) {
-        addBrowser("folder", "Choose where…", [this, name] {
+        addBrowser("folder", "Choose where…", QKeySequence::Open, [this, name] {
             return QFileDialog::getSaveFileName(this, name, toQt(location()), {}, nullptr,
                                                 QFileDialog::DontConfirmOverwrite);
         });
         return;
     }
     QStringList recent;
-    std::ranges::transform(recentLocations(), std::back_inserter(recent), shortLocation);
+    std::ranges::transform(recentLocations(), std::back_inserter(recent), typedLocation);
     setCompleter(new QCompleter(recent, this));
     completer()->setFilterMode(Qt::MatchContains);
-    addBrowser("folder", "Choose a folder…",
+    addBrowser("folder", "Choose a folder…", QKeySequence("Ctrl+Shift+O"),
                [this, name] { return QFileDialog::getExistingDirectory(this, name, toQt(location())); });
     if (purpose == Purpose::Read) {
-        addBrowser("file", "Choose a file…",
+        addBrowser("file", "Choose a file…", QKeySequence::Open,
                    [this, name] { return QFileDialog::getOpenFileName(this, name, toQt(location())); });
     }
 }
 
 std::string LocationBox::location() const
 {
-    return text().trimmed().isEmpty() ? std::string() : normaliseLocation(text().toStdString());
+    return fullLocation(text().toStdString());
 }
 
 void LocationBox::setLocation(const std::string& location)
 {
-    setText(shortLocation(location));
+    setText(typedLocation(location));
 }
 
 void LocationBox::take(const QString& path)

@@ -45,4 +45,13 @@ bool ViewTabs::choose(const QString& name)
     return false;
 }
 
+void ViewTabs::cycle(int step)
+{
+    int position = currentIndex();
+    do {
+        position = (position + step + count()) % count();
+    } while (position != currentIndex() && !isTabVisible(position));
+    setCurrentIndex(position);
+}
+
 } // namespace wscope::ui

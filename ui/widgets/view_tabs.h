@@ -14,6 +14,8 @@ public:
     void setAvailable(QWidget* view, bool available);
     /// Takes a tab's title in any case, with or without its spaces: "heat-map". False if none has that name.
     bool choose(const QString& name);
+    /// `step` is 1 or -1. It goes round from the end to the start.
+    void cycle(int step);
 
 private:
     int m_chosen = 0;

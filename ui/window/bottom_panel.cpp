@@ -5,6 +5,7 @@
 #include "ui/support/icons.h"
 #include "ui/support/job_queue.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/focus.h"
 #include "ui/window/jobs_panel.h"
 
 #include <QtWidgets>
@@ -79,9 +80,9 @@ QAction* BottomPanel::addPane(QWidget* pane, const QKeySequence& shortcut)
         }
         setVisible(std::ranges::any_of(toggles(), &QAction::isChecked));
     });
-    connect(toggle, &QAction::triggered, pane, [pane](bool open) {
+    connect(toggle, &QAction::triggered, this, [this](bool open) {
         if (open) {
-            pane->setFocus();
+            focusFirst(*this);
         }
     });
     return toggle;

@@ -14,8 +14,9 @@ QAction* Commands::addAction(QMenu* menu, const QString& text, const QKeySequenc
     QAction* action = menu->addAction(text, shortcut);
     action->setEnabled(false);
     connect(action, &QAction::triggered, this, [this, run = std::move(run)] { run(m_workspace.currentPage()); });
-    connect(&m_workspace, &Workspace::pageChanged, action,
-            [this, action, applies] { action->setEnabled(applies(m_workspace.currentPage())); });
+    const auto update = [this, action, applies] { action->setEnabled(applies(m_workspace.currentPage())); };
+    connect(&m_workspace, &Workspace::pageChanged, action, update);
+    connect(menu, &QMenu::aboutToShow, action, update);
     return action;
 }
 

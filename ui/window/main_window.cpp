@@ -9,7 +9,9 @@
 #include "ui/support/text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/focus.h"
 #include "ui/widgets/progress_line.h"
+#include "ui/widgets/question.h"
 #include "ui/window/bottom_panel.h"
 #include "ui/window/jobs_panel.h"
 #include "ui/window/menus.h"
@@ -52,7 +54,11 @@ MainWindow::MainWindow(QWidget* parent)
     });
     m_workspace->setWelcomePage(new WelcomePage(m_menus->openers(), m_menus->sample()));
     if (!restoreGeometry(QSettings().value("geometry").toByteArray())) {
-        resize(QSize(1400, 860).boundedTo(screen()->availableSize()));
+        constexpr QSize roomy(1400, 860);
+        resize(roomy.boundedTo(screen()->availableSize()));
+        if (size() != roomy) {
+            setWindowState(Qt::WindowMaximized); // Or the title bar would push the status bar off the screen.
+        }
     }
 }
 
@@ -66,16 +72,33 @@ void MainWindow::closeEvent(QCloseEvent* event)
 {
     const int running = m_jobs->activeCount();
     const bool mayStop = running == 0 || confirm(this, "Quit, and cancel " + countText(running, "job") + "?",
-                                                 "An export that is cancelled leaves nothing behind.", "Quit");
-    event->setAccepted(mayStop && std::ranges::all_of(m_workspace->pages(), &Page::mayClose));
+                                                 "An export that is cancelled leaves nothing behind.", "&Quit");
+    event->setAccepted(mayStop && m_workspace->mayCloseAll());
     if (event->isAccepted()) {
         QSettings().setValue("geometry", saveGeometry());
     }
 }
 
+bool MainWindow::focusNextPrevChild(bool forward)
+{
+    if (!moveFocus(*this, forward)) {
+        m_workspace->currentPage()->setFocus();
+    }
+    return true;
+}
+
+void MainWindow::keyPressEvent(QKeyEvent* event)
+{
+    if (event->key() == Qt::Key_Escape) {
+        focusVisibly(*m_workspace->currentPage());
+    } else {
+        QMainWindow::keyPressEvent(event);
+    }
+}
+
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
 {
-    if (event->mimeData()->hasUrls()) {
+    if (!event->mimeData()->urls().isEmpty()) {
         event->setDropAction(Qt::CopyAction);
         event->accept();
     }
@@ -83,6 +106,8 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event)
 
 void MainWindow::dropEvent(QDropEvent* event)
 {
+    event->setDropAction(Qt::CopyAction); // After a move, the sender would delete the files.
+    event->accept();
     std::vector<std::string> locations;
     for (const QUrl& url : event->mimeData()->urls()) {
         locations.push_back((url.isLocalFile() ? url.toLocalFile() : url.toString()).toStdString());
@@ -103,7 +128,13 @@ void MainWindow::addToolBar()
     opener->setText("Open");
     opener->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     opener->setPopupMode(QToolButton::InstantPopup);
+    opener->setFocusPolicy(Qt::NoFocus);
     opener->addActions(m_menus->openers());
+    // The dialog that follows keeps it from hearing that the pointer has left.
+    connect(opener, &QToolButton::triggered, [opener] {
+        opener->setAttribute(Qt::WA_UnderMouse, false);
+        opener->update();
+    });
     QToolBar* bar = QMainWindow::addToolBar("Main");
     bar->setMovable(false);
     bar->setIconSize({16, 16});
@@ -131,6 +162,15 @@ void MainWindow::fillStatusBar()
     statusBar()->addPermanentWidget(m_scan);
     m_scan->setContentsMargins(16, 0, 0, 0);
     m_scan->hide();
+    m_status->setObjectName("status");
+    m_announcement.setSingleShot(true);
+    m_announcement.setInterval(6000);
+    connect(&m_announcement, &QTimer::timeout, this, &MainWindow::followPage);
+    connect(m_workspace, &Workspace::announced, this, [this](const QString& news) {
+        m_status->setText(news);
+        setTone(m_status, Tone::Accent);
+        m_announcement.start();
+    });
     connect(m_scan, &ProgressLine::cancelRequested, this,
             [this] { m_workspace->currentPage()->document()->stopScan(); });
 }
@@ -162,8 +202,11 @@ void MainWindow::followPage()
 {
     const Page* page = m_workspace->currentPage();
     Document* document = page->document();
-    setWindowTitle(page->title());
-    m_status->setText(page->status());
+    setWindowTitle(plainWindowTitle(page->title()));
+    if (!m_announcement.isActive()) {
+        m_status->setText(page->status());
+        setTone(m_status, Tone::Muted);
+    }
     m_panel->setDocument(document);
     if (document != nullptr && document->scanState() == Document::ScanState::Running) {
         m_scan->follow(document->scanProgress(), "Scanning");

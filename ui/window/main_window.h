@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <QTimer>
 
 class QLabel;
 
@@ -28,6 +29,8 @@ public:
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    bool focusNextPrevChild(bool forward) override;
+    void keyPressEvent(QKeyEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
@@ -45,6 +48,7 @@ private:
     Banner* m_failure;
     QLabel* m_status;
     ProgressLine* m_scan;
+    QTimer m_announcement; // runs while news stands in place of the status
 };
 
 } // namespace wscope::ui

@@ -3,7 +3,6 @@
 #include "core/io/location.h"
 #include "ui/compare/comparison_page.h"
 #include "ui/document/document.h"
-#include "ui/export/export_dialog.h"
 #include "ui/pages/checkpoint_page.h"
 #include "ui/pages/document_files.h"
 #include "ui/pages/opening_page.h"
@@ -11,12 +10,16 @@
 #include "ui/plots/figure_widget.h"
 #include "ui/support/icons.h"
 #include "ui/support/recent.h"
+#include "ui/support/sample_run.h"
 #include "ui/support/text.h"
+#include "ui/support/theme.h"
 #include "ui/views/key_browser.h"
-#include "ui/widgets/basics.h"
+#include "ui/widgets/focus.h"
+#include "ui/widgets/view_tabs.h"
 #include "ui/window/bottom_panel.h"
 #include "ui/window/commands.h"
 #include "ui/window/edit_menu.h"
+#include "ui/window/help.h"
 #include "ui/window/location_dialogs.h"
 #include "ui/window/workspace.h"
 
@@ -24,20 +27,6 @@
 
 namespace wscope::ui {
 namespace {
-
-constexpr const char* shortcutsHelp = R"(In a plot
-    Wheel, + and −: zoom.    Drag, arrows: pan.    Double click, 0: reset.
-    Right click: save as PNG, PDF or CSV.
-
-In the tree
-    Ctrl+click: select several, to overlay their histograms or compare two.
-    Esc: back to the whole checkpoint.    F2: rename.
-
-In the values
-    Type a number to set the selected cells.    Ctrl+arrows: go to the edge.
-
-In the filter
-    q_proj   *.bias   -norm   dtype:bf16   shape:768x3072   has:nan   size>100MB   std<0.01)";
 
 bool isEdited(CheckpointPage& page)
 {
@@ -51,18 +40,28 @@ bool showsData(Page& page)
 
 QString startFolder()
 {
-    const std::vector<std::string> recent = recentLocations();
-    return recent.empty() || isRemote(recent.front()) ? QString() : toQt(parentOf(recent.front()));
+    for (const std::string& location : recentLocations()) {
+        if (!isRemote(location) && !isInSampleRun(location)) {
+            return toQt(parentOf(location));
+        }
+    }
+    return {};
 }
 
-/// The plot that has the focus, or else the first in sight.
-void savePlotOf(Page& page)
+/// The one that has the focus, or else the first in sight. Null if there is none.
+template <typename T>
+T* inSight(const Page& page)
 {
-    QList<FigureWidget*> plots = page.findChildren<FigureWidget*>();
-    plots.removeIf([](const QWidget* plot) { return !plot->isVisible(); });
-    const auto focused = std::ranges::find_if(plots, &QWidget::hasFocus);
-    if (!plots.isEmpty()) {
-        (focused == plots.end() ? plots.front() : *focused)->askToSave();
+    QList<T*> found = page.findChildren<T*>();
+    found.removeIf([](const QWidget* widget) { return !widget->isVisible(); });
+    const auto focused = std::ranges::find_if(found, &QWidget::hasFocus);
+    return focused != found.end() ? *focused : found.value(0);
+}
+
+void cycleViews(const Page& page, int step)
+{
+    if (auto* tabs = inSight<ViewTabs>(page)) {
+        tabs->cycle(step);
     }
 }
 
@@ -92,11 +91,7 @@ Menus::Menus(QMenuBar& bar, Workspace& workspace, BottomPanel& panel)
 
 void Menus::attachTo(const CheckpointPage& page) const
 {
-    connect(&page, &CheckpointPage::menuOpening, this, [this](QMenu& menu) {
-        menu.addAction(m_export);
-        menu.addSeparator();
-        menu.addActions(m_edits);
-    });
+    connect(&page, &CheckpointPage::menuOpening, this, [this](QMenu& menu) { menu.addActions(m_edits); });
     for (QAction* edit : m_edits) {
         if (edit->shortcut() == Qt::Key_Delete) {
             edit->setShortcutContext(Qt::WidgetWithChildrenShortcut);
@@ -133,7 +128,7 @@ void Menus::addRecent(QMenu* menu)
                             [this, location] { m_workspace.open(location); });
         }
         menu->addSeparator();
-        menu->addAction("Clear the List", forgetLocations);
+        menu->addAction("&Clear the List", forgetLocations)->setEnabled(!recentLocations().empty());
     });
 }
 
@@ -145,9 +140,8 @@ void Menus::fillFile(QMenu* menu)
     menu->addSeparator();
     m_commands->add<Open>(menu, "&Save", QKeySequence::Save, [](Open& page) { page.files().save(); }, isEdited);
     m_commands->add<Open>(menu, "Save &As…", QKeySequence("Ctrl+Shift+S"), [](Open& page) { page.files().saveAs(); });
-    m_export = m_commands->add<Open>(menu, "&Export…", QKeySequence("Ctrl+E"), [](Open& page) {
-        (new ExportDialog(page.document()->snapshot(), page.browser().scope().keys(), &page))->open();
-    });
+    m_export =
+        m_commands->add<Open>(menu, "&Export…", QKeySequence("Ctrl+E"), [](Open& page) { page.askToExport(false); });
     m_export->setIcon(icon("export"));
     m_export->setIconText("Export…");
     menu->addSeparator();
@@ -156,7 +150,9 @@ void Menus::fillFile(QMenu* menu)
     menu->addSeparator();
     m_commands->add<Page>(menu, "Save &HTML Report…", {}, &Page::saveReport, &Page::hasReport);
     m_commands->add<Open>(menu, "Save &Table as CSV…", {}, &Open::saveTable);
-    m_commands->add<Page>(menu, "Save &Plot…", {}, savePlotOf, showsData);
+    m_commands->add<Page>(
+        menu, "Save &Plot…", {}, [](Page& page) { inSight<FigureWidget>(page)->askToSave(); },
+        [](Page& page) { return inSight<FigureWidget>(page) != nullptr; });
     menu->addSeparator();
     m_commands->add<Page>(
         menu, "&Close Tab", QKeySequence("Ctrl+W"), [this](Page& page) { m_workspace.closePage(&page); },
@@ -181,6 +177,13 @@ void Menus::fillEdit(QMenu* menu)
         action->setEnabled(false);
         connect(stacks, signal, action, &QAction::setEnabled);
     }
+    m_redo->setShortcuts({m_redo->shortcut(), QKeySequence("Ctrl+Y")});
+    for (const auto& [action, signal] :
+         {std::pair(m_undo, &QUndoGroup::undoTextChanged), std::pair(m_redo, &QUndoGroup::redoTextChanged)}) {
+        connect(stacks, signal, action, [named = action](const QString& edit) {
+            named->setToolTip(plainToolTip(dotted({named->iconText(), edit})));
+        });
+    }
     m_commands->add<CheckpointPage>(menu, "Review &Changes", {}, &CheckpointPage::reviewChanges, isEdited);
     menu->addSeparator();
     m_edits = addEditActions(menu, *m_commands);
@@ -194,9 +197,18 @@ void Menus::fillView(QMenu* menu, const BottomPanel& panel)
     menu->addSeparator();
     menu->addActions(panel.toggles());
     menu->addSeparator();
+    m_commands->add<Page>(
+        menu, "Next &View", QKeySequence("Ctrl+Tab"), [](Page& page) { cycleViews(page, 1); }, showsData);
+    m_commands->add<Page>(
+        menu, "Previous Vie&w", QKeySequence("Ctrl+Shift+Tab"), [](Page& page) { cycleViews(page, -1); }, showsData);
     menu->addAction("&Next Tab", QKeySequence("Ctrl+PgDown"), this, [this] { m_workspace.cycle(1); });
     menu->addAction("&Previous Tab", QKeySequence("Ctrl+PgUp"), this, [this] { m_workspace.cycle(-1); });
     menu->addSeparator();
+    menu->addAction("&Context Menu", QKeySequence("Shift+F10"), this, [this] {
+        if (QWidget* focused = m_workspace.window()->focusWidget()) {
+            openContextMenu(*focused);
+        }
+    });
     addThemes(menu->addMenu("&Theme"));
 }
 
@@ -224,12 +236,8 @@ void Menus::fillTools(QMenu* menu)
 void Menus::fillHelp(QMenu* menu)
 {
     menu->addAction("&Keys and Gestures", QKeySequence::HelpContents, this,
-                    [this] { QMessageBox::about(&m_workspace, "Keys and gestures", shortcutsHelp); });
-    menu->addAction("&About Weightscope", this, [this] {
-        QMessageBox::about(&m_workspace, "About Weightscope",
-                           "Weightscope " WEIGHTSCOPE_VERSION "\n\nAudit, compare, convert and edit machine-learning "
-                           "checkpoints.\nFree software under the GNU GPL, version 3 or later.");
-    });
+                    [this] { showKeysAndGestures(&m_workspace); });
+    menu->addAction("&About Weightscope", this, [this] { showAbout(&m_workspace); });
 }
 
 } // namespace wscope::ui

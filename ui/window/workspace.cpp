@@ -2,8 +2,10 @@
 
 #include "core/io/location.h"
 #include "ui/compare/comparison_page.h"
+#include "ui/document/document.h"
 #include "ui/pages/opening_page.h"
 #include "ui/support/icons.h"
+#include "ui/support/locations.h"
 #include "ui/support/recent.h"
 #include "ui/support/sample_run.h"
 #include "ui/support/text.h"
@@ -32,6 +34,7 @@ void Workspace::setWelcomePage(Page* page)
 {
     m_welcome = page;
     adopt(page);
+    page->setFocus();
     showCurrent();
 }
 
@@ -42,7 +45,7 @@ Page* Workspace::currentPage() const
 
 void Workspace::open(const std::string& pasted, const Landing& landing)
 {
-    const std::string location = normaliseLocation(pasted);
+    const std::string location = fullLocation(pasted);
     const auto same = std::ranges::find(m_pages, location, &Page::location);
     if (same != m_pages.end() && qobject_cast<OpeningPage*>(*same) == nullptr) {
         m_tabs->setCurrentIndex(positionOf(*same));
@@ -50,9 +53,19 @@ void Workspace::open(const std::string& pasted, const Landing& landing)
         return;
     }
     auto* opening = new OpeningPage(location, landing);
-    connect(opening, &OpeningPage::opened, this, [this, opening, location](Page* page) {
+    connect(opening, &OpeningPage::opened, this, [this, opening, location, landing](Page* page) {
         rememberLocation(isRemote(location) ? location : page->location());
-        replace(opening, page);
+        // A shard or an index leads to the whole checkpoint, which may be open already.
+        const auto isTwin = [&](const Page* other) {
+            return other != opening && other->location() == page->location();
+        };
+        if (std::ranges::any_of(m_pages, isTwin)) {
+            closePage(opening);
+            open(page->location(), landing);
+            page->deleteLater();
+        } else {
+            replace(opening, page);
+        }
     });
     if (same == m_pages.end()) {
         add(opening);
@@ -82,15 +95,26 @@ void Workspace::openSample(const Landing& landing)
 
 void Workspace::closePage(Page* page)
 {
-    if (page == m_welcome || !page->mayClose()) {
+    if (page == m_welcome || !mayClose(page)) {
         return;
     }
+    page->discard();
     const int position = positionOf(page);
     m_pages.erase(m_pages.begin() + position);
     m_tabs->removeTab(position);
+    labelTabs();
     showCurrent();
     page->disconnect(this);
     page->deleteLater();
+}
+
+bool Workspace::mayCloseAll()
+{
+    if (!std::ranges::all_of(m_pages, [this](Page* page) { return mayClose(page); })) {
+        return false;
+    }
+    std::ranges::for_each(m_pages, &Page::discard);
+    return true;
 }
 
 void Workspace::cycle(int step)
@@ -126,12 +150,9 @@ void Workspace::adopt(Page* page)
     if (page == m_welcome) {
         return;
     }
-    const auto label = [this, page] {
-        const QString title = withoutMnemonic(page->title());
-        if (m_tabs->tabText(positionOf(page)) != title) {
-            m_tabs->setTabText(positionOf(page), title);
-            m_tabs->setTabToolTip(positionOf(page), plainToolTip(shortLocation(page->location())));
-        }
+    connect(page, &Page::announced, this, &Workspace::announced);
+    const auto label = [this] {
+        labelTabs();
         emit pageChanged();
     };
     auto* closer = new QToolButton;
@@ -145,6 +166,31 @@ void Workspace::adopt(Page* page)
     connect(page, &Page::changed, this, label);
     emit pageAdded(page);
     label();
+}
+
+bool Workspace::mayClose(Page* page)
+{
+    if (page->document() != nullptr && page->document()->isEdited()) {
+        m_tabs->setCurrentIndex(positionOf(page)); // To show what the question is about.
+    }
+    return page->mayClose();
+}
+
+void Workspace::labelTabs()
+{
+    for (int position = 0; position < std::ssize(m_pages); ++position) {
+        const std::string location = m_pages[position]->location();
+        const auto isNamesake = [&](const Page* other) {
+            return other->location() != location && titleOf(other->location()) == titleOf(location);
+        };
+        const QString folder =
+            std::ranges::any_of(m_pages, isNamesake) ? oneLine(baseName(parentOf(location))) + "/" : "";
+        const QString title = withoutMnemonic(folder + m_pages[position]->title());
+        if (m_tabs->tabText(position) != title) {
+            m_tabs->setTabText(position, title);
+        }
+        m_tabs->setTabToolTip(position, plainToolTip(shortLocation(location)));
+    }
 }
 
 int Workspace::positionOf(const Page* page) const

@@ -30,17 +30,22 @@ public:
     /// Takes the page, and shows it.
     void add(Page* page);
     void closePage(Page* page);
+    /// For quitting. No page gives up its edits unless all do.
+    bool mayCloseAll();
     void cycle(int step);
 
 signals:
     /// Another page is current, or something about the current one has changed.
     void pageChanged();
     void pageAdded(wscope::ui::Page* page);
+    void announced(const QString& news);
     void failed(const wscope::Error& error);
 
 private:
     void replace(Page* old, Page* page);
     void adopt(Page* page);
+    bool mayClose(Page* page);
+    void labelTabs();
     int positionOf(const Page* page) const;
     void showCurrent();
 

@@ -21,6 +21,15 @@ QModelIndex below(const QAbstractItemView& view, const QModelIndex& index)
 
 bool answer(QWidget* dialog, const QString& reply)
 {
+    if (auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget())) {
+        const QList<QAction*> actions = menu->findChildren<QAction*>();
+        const auto found = std::ranges::find(actions, reply, &QAction::text);
+        menu->close();
+        if (found != actions.end()) {
+            (*found)->trigger();
+        }
+        return true;
+    }
     if (auto* files = qobject_cast<QFileDialog*>(dialog)) {
         files->findChild<QLineEdit*>("fileNameEdit")->setText(reply);
         static_cast<QDialog*>(files)->accept();
@@ -70,6 +79,13 @@ void settle()
 
 Driver::Driver()
 {
+    QObject::connect(&m_replying, &QTimer::timeout, [this] {
+        if (m_replies.isEmpty()) {
+            m_replying.stop();
+        } else if (answer(QApplication::activeModalWidget(), m_replies.front())) {
+            m_replies.removeFirst();
+        }
+    });
     m_window.resize(1280, 720);
     m_window.show();
     m_window.activateWindow();
@@ -176,6 +192,11 @@ QAction& Driver::action(const QString& text) const
 
 void Driver::trigger(const QString& text) const
 {
+    for (QObject* holder : action(text).associatedObjects()) {
+        if (auto* menu = qobject_cast<QMenu*>(holder)) {
+            emit menu->aboutToShow();
+        }
+    }
     if (!action(text).isEnabled()) {
         throw std::runtime_error("the action is disabled: " + text.toStdString());
     }
@@ -189,16 +210,33 @@ void Driver::select(const std::string& key) const
     settle();
 }
 
+void Driver::pressKeys(const QString& keys) const
+{
+    for (const QString& key : keys.split(", ")) {
+        const QKeyCombination combination = QKeySequence(key)[0];
+        QWidget* window = front()->window();
+        window->activateWindow(); // With no window manager, nothing else does so after a dialog.
+        waitUntil([&] { return window->isActiveWindow(); }, "the window");
+        QTest::keyClick(window->focusWidget(), combination.key(), combination.keyboardModifiers());
+        settle();
+    }
+}
+
+QString Driver::focused() const
+{
+    const QWidget* widget = front()->focusWidget();
+    const auto* button = qobject_cast<const QAbstractButton*>(widget);
+    if (const auto* tabs = qobject_cast<const QTabBar*>(widget)) {
+        return tabs->tabText(tabs->currentIndex());
+    }
+    return button != nullptr && widget->accessibleName().isEmpty() ? button->text().remove('&').trimmed()
+                                                                   : widget->accessibleName();
+}
+
 void Driver::answerNext(const QString& reply)
 {
-    auto* poll = new QTimer(&m_window);
-    QObject::connect(poll, &QTimer::timeout, [poll, reply] {
-        poll->stop();
-        if (!answer(QApplication::activeModalWidget(), reply)) {
-            poll->start();
-        }
-    });
-    poll->start(5);
+    m_replies << reply;
+    m_replying.start(5);
 }
 
 QString Driver::title() const
@@ -226,7 +264,7 @@ bool Driver::answersTo(const QWidget* widget, const QString& name)
 {
     const auto* button = qobject_cast<const QAbstractButton*>(widget);
     return name.isEmpty() || widget->accessibleName() == name || widget->objectName() == name ||
-           (button != nullptr && button->text().trimmed().startsWith(name));
+           (button != nullptr && button->text().remove('&').trimmed().startsWith(name));
 }
 
 const QWidget* Driver::front() const

@@ -6,6 +6,7 @@
 
 #include <QAbstractItemView>
 #include <QTemporaryDir>
+#include <QTimer>
 #include <stdexcept>
 
 namespace wscope::ui::test {
@@ -73,7 +74,12 @@ public:
     QAction& action(const QString& text) const;
     void trigger(const QString& text) const;
     void select(const std::string& key) const;
-    /// Answers the next file dialog with this path, or the next question with this button.
+    /// Such as "Ctrl+F, Esc", each to the widget that has the focus by then.
+    void pressKeys(const QString& keys) const;
+    /// The accessible name or the text of the widget that has the focus.
+    QString focused() const;
+    /// Answers the next file dialog with this path, the next question with this button, or the next menu with this
+    /// entry.
     void answerNext(const QString& reply);
 
     QString title() const;
@@ -87,6 +93,8 @@ private:
 
     QTemporaryDir m_scratch;
     MainWindow m_window;
+    QStringList m_replies;
+    QTimer m_replying;
 };
 
 } // namespace wscope::ui::test
