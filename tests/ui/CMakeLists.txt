@@ -1,4 +1,5 @@
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Test)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport Test)
+find_package(QCustomPlotQt6 REQUIRED)
 
 # The benchmark of the window drives it in the same way as the tests.
 add_library(window_driver STATIC driver/driver.cpp driver/files.cpp)
@@ -9,7 +10,7 @@ precompile(window_driver <QtTest> <QtWidgets> <ranges> <stop_token>)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ui_tests ${sources})
 set_target_properties(ui_tests PROPERTIES AUTOMOC ON AUTOMOC_MOC_OPTIONS "--include;cstddef")
-target_link_libraries(ui_tests PRIVATE window_driver)
+target_link_libraries(ui_tests PRIVATE window_driver Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_options(ui_tests PRIVATE -O0)
 target_precompile_headers(ui_tests REUSE_FROM window_driver)
 add_test(NAME ui COMMAND ui_tests -silent WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

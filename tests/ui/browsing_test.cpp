@@ -78,6 +78,7 @@ private Q_SLOTS:
         driver.type("Filter", "has:nan");
         QCOMPARE(driver.get<QTableView>("Tensors").model()->rowCount(), 1);
         QVERIFY(driver.rowOf("Keys", "layers.2.mlp.down_proj.weight").isValid());
+        QCOMPARE(driver.rowOf("Keys", "All that match").row(), 0);
         driver.type("Filter", "size>lots");
         QVERIFY(driver.banners().contains("size>lots"));
     }
@@ -120,6 +121,17 @@ private Q_SLOTS:
         const QByteArray plain = map.contentFor("map.png");
         focusVisibly(map);
         QVERIFY(map.hasFocus() && map.contentFor("map.png") == plain);
+    }
+
+    void aKeyOutOfSightIsBroughtToTheMiddleOfTheTree()
+    {
+        Driver driver;
+        driver.openSample();
+        driver.select("optimizer.state.model.layers.0.self_attn.k_proj.weight.step");
+        driver.select("model.lm_head.weight");
+        driver.select("optimizer.state.model.layers.0.mlp.down_proj.weight.step");
+        const auto& tree = driver.get<QTreeView>("Keys");
+        QVERIFY(tree.visualRect(tree.currentIndex()).bottom() < tree.viewport()->height() * 3 / 4);
     }
 
     void foldedLayersShareARow()

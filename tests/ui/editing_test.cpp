@@ -121,6 +121,19 @@ private Q_SLOTS:
         QVERIFY(!driver.rowOf("Keys", "last").data(Qt::DecorationRole).isNull());
     }
 
+    void aPreviewListsCollisionsFirstAndTheRestInNaturalOrder()
+    {
+        Driver driver;
+        writeSafetensors(driver.scratch("a.safetensors"),
+                         {{"a10", {1}, {1}}, {"a2", {1}, {1}}, {"a30", {1}, {1}}, {"b30", {1}, {1}}});
+        driver.open(driver.scratch("a.safetensors"));
+        driver.trigger("Rename by Pattern");
+        driver.type("Find", "a");
+        driver.type("Replace with", "b");
+        QVERIFY(driver.rowOf("Preview", "a30").row() < driver.rowOf("Preview", "a2").row());
+        QVERIFY(driver.rowOf("Preview", "a2").row() < driver.rowOf("Preview", "a10").row());
+    }
+
     void tensorEditsShowInTheReviewAndReplayAsARecipe()
     {
         Driver driver;

@@ -131,7 +131,7 @@ private Q_SLOTS:
         QCOMPARE(driver.checkpointPage().document()->snapshot()->checkpoint->tensors.size(), 2U);
     }
 
-    void enterOnCancelDoesNotSubmit()
+    void typingReplacesAFieldAndEnterOnCancelDoesNotSubmit()
     {
         Driver driver;
         openThreeTensors(driver);
@@ -141,6 +141,21 @@ private Q_SLOTS:
         driver.trigger("Scale");
         driver.pressKeys("2, Tab, Shift+Backtab, Return");
         QVERIFY(driver.checkpointPage().document()->isEdited());
+        driver.trigger("Scale");
+        driver.pressKeys("3, Return");
+        QCOMPARE(valuesOf(*driver.checkpointPage().document()->snapshot()->checkpoint, "a"), std::vector{6.0});
+    }
+
+    void oneEnterOpensATypedPathWhileRecentOnesAreOffered()
+    {
+        Driver driver;
+        driver.open(sampleStep(100));
+        driver.pressKeys("Ctrl+W, Ctrl+L");
+        driver.type("Location", "~/.local/share/weightscope/sample-run");
+        QVERIFY(QApplication::activePopupWidget() != nullptr);
+        QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
+        settle();
+        QCOMPARE(driver.workspace().currentPage()->title(), "sample-run");
     }
 
     void mnemonicsLeadThroughTheExportDialog()

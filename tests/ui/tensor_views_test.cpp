@@ -5,9 +5,11 @@
 #include "ui/plots/heat_map_plot.h"
 #include "ui/plots/histogram_plot.h"
 #include "ui/tensor/value_grid.h"
+#include "ui/window/jobs_panel.h"
 
 #include <QtTest>
 #include <QtWidgets>
+#include <qcustomplot.h>
 
 namespace wscope::ui::test {
 namespace {
@@ -58,7 +60,9 @@ private Q_SLOTS:
             driver.answerNext(driver.scratch(name).c_str());
             driver.trigger("Save Plot");
             QVERIFY2(contentOf(driver.scratch(name)).startsWith(start), name);
+            QVERIFY(driver.get<QLabel>("status").text().endsWith(name));
         }
+        QVERIFY(driver.find<JobsPanel>() == nullptr);
     }
 
     void aRightClickOnAPlotOpensItsMenu()
@@ -78,6 +82,33 @@ private Q_SLOTS:
         openRamp(driver, {10});
         driver.clickTab("Values");
         QVERIFY_THROWS_EXCEPTION(std::runtime_error, driver.trigger("Save Plot"));
+    }
+
+    void aLogAxisWithinOneDecadeHasDistinctLabels()
+    {
+        Driver driver;
+        writeSafetensors(driver.scratch("a.safetensors"), {{"norm", {3}, {0.9F, 1, 1.1F}}});
+        driver.open(driver.scratch("a.safetensors"));
+        driver.select("norm");
+        driver.press("Log magnitude");
+        settle();
+        auto& canvas = driver.get<QCustomPlot>();
+        canvas.replot();
+        QVERIFY2(canvas.xAxis->tickVectorLabels().contains("1.05"),
+                 qPrintable(canvas.xAxis->tickVectorLabels().join(' ')));
+    }
+
+    void theReadOutFollowsAZoom()
+    {
+        Driver driver;
+        openRamp(driver, {100, 100});
+        auto& plot = driver.get<HistogramPlot>();
+        const QPoint point(plot.width() / 3, plot.height() / 2);
+        QTest::mouseMove(driver.window().windowHandle(), plot.mapTo(&driver.window(), point));
+        const QString before = driver.get<QLabel>("readOut").text();
+        QTest::keyClick(&plot, Qt::Key_Plus);
+        QVERIFY(plot.readOutAt(point) != before);
+        QTRY_COMPARE(driver.get<QLabel>("readOut").text(), plot.readOutAt(point));
     }
 
     void selectedTensorsAreOverlaid()

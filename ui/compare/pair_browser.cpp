@@ -124,7 +124,7 @@ void PairBrowser::rebuild(bool sameRows)
             return withChanges(state, kept ? kept : treeOf(state->comparison, terms, statuses, job));
         },
         [this, sameRows](ComparisonTree built) {
-            m_tree->setNarrowed(!m_statuses.empty() || !m_filter->terms().empty());
+            m_model->setNarrowed(!m_statuses.empty() || !m_filter->terms().empty());
             m_model->setContent(std::move(built));
             if (sameRows) {
                 emit selectionChanged();

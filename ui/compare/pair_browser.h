@@ -6,7 +6,6 @@
 #include <set>
 
 class QMenu;
-class QToolButton;
 
 namespace wscope::ui {
 

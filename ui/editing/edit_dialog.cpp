@@ -1,5 +1,6 @@
 #include "ui/editing/edit_dialog.h"
 
+#include "core/base/text.h"
 #include "ui/document/document.h"
 #include "ui/models/list_table_model.h"
 #include "ui/support/text.h"
@@ -9,6 +10,18 @@
 #include <QPointer>
 
 namespace wscope::ui {
+
+namespace {
+
+/// Collisions first, as they are what must be dealt with.
+RenamePreview sorted(RenamePreview preview)
+{
+    std::ranges::sort(preview.rows, naturalLess, &RenamePreview::Row::before);
+    std::ranges::stable_partition(preview.rows, &RenamePreview::Row::collides);
+    return preview;
+}
+
+} // namespace
 
 EditDialog::EditDialog(QWidget* parent, Document& document, const QString& title, const QString& verb)
     : FormDialog(parent, title, verb), m_document(document)
@@ -68,7 +81,7 @@ void EditDialog::preview(const Build& build)
         m_previewing = Task(
             Priority::Interactive,
             [checkpoint = m_document.snapshot()->checkpoint, edit = build()](const Job&) {
-                return shareLarge(previewRename(*checkpoint, edit));
+                return shareLarge(sorted(previewRename(*checkpoint, edit)));
             },
             [this](const std::shared_ptr<const RenamePreview>& found) { showPreview(found); }, explain);
     } catch (const Error& error) {

@@ -3,7 +3,6 @@
 #include "ui/views/lazy_view.h"
 #include "ui/views/scope.h"
 
-class QLabel;
 class QPlainTextEdit;
 class QPushButton;
 

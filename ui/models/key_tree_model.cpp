@@ -109,7 +109,7 @@ QVariant KeyTreeModel::cell(KeyTree::NodeId, int, int) const
 QString KeyTreeModel::nameOf(KeyTree::NodeId node) const
 {
     if (node == KeyTree::root) {
-        return m_rootName;
+        return m_narrowed ? "All that match" : m_rootName;
     }
     const KeyTree::Node& shown = (*m_tree)[node];
     const QString name = shown.name.empty() ? "(no name)" : oneLine(shown.name);

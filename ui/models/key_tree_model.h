@@ -35,6 +35,9 @@ public:
     /// Whether a view should unfold this row unasked, if it has the room.
     virtual bool isWorthOpening(KeyTree::NodeId node) const { return (*m_tree)[node].kind != KeyTree::Kind::Folded; }
 
+    /// Whether the next tree holds only what a filter left, which its root should say.
+    void setNarrowed(bool narrowed) { m_narrowed = narrowed; }
+    bool isNarrowed() const { return m_narrowed; }
     /// Resets the model only if the tree is another one. `swapFigures` runs at the moment of the change.
     void setTree(KeyTreePtr tree, const std::function<void()>& swapFigures = {});
 
@@ -49,6 +52,7 @@ private:
     QStringList m_headers;
     QString m_rootName;
     KeyTreePtr m_tree;
+    bool m_narrowed = false;
 };
 
 QVariant alignmentFor(bool numeric);

@@ -56,6 +56,7 @@ void FigureWidget::paintFigure(QPaintDevice& device)
 
 void FigureWidget::showReadOut(const QPoint& point)
 {
+    m_readOutPoint = point;
     const QString text = readOutAt(point);
     m_readOut->setVisible(!text.isEmpty());
     m_readOut->setText(text);
@@ -66,6 +67,13 @@ void FigureWidget::showReadOut(const QPoint& point)
     };
     m_readOut->move(place(point.x(), m_readOut->width(), width()), place(point.y(), m_readOut->height(), height()));
     m_readOut->raise();
+}
+
+void FigureWidget::refreshReadOut()
+{
+    if (m_readOut->isVisible()) {
+        showReadOut(m_readOutPoint);
+    }
 }
 
 void FigureWidget::mouseMoveEvent(QMouseEvent* event)

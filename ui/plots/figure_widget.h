@@ -31,6 +31,8 @@ signals:
 protected:
     virtual void paintFigure(QPaintDevice& device);
     void showReadOut(const QPoint& point);
+    /// For when something else has come to lie under the pointer.
+    void refreshReadOut();
     bool isBeingSaved() const { return m_beingSaved; }
 
     void mouseMoveEvent(QMouseEvent* event) override;
@@ -44,6 +46,7 @@ private:
 
     QString m_stem = "plot";
     QLabel* m_readOut;
+    QPoint m_readOutPoint;
     bool m_beingSaved = false;
 };
 

@@ -23,6 +23,18 @@ private:
     std::function<void(QPainter&)> m_paint;
 };
 
+/// Within a decade or so, ticks fall between the powers of ten, and need their digits.
+class LogTicker final : public QCPAxisTickerLog {
+protected:
+    QVector<QString> createLabelVector(const QVector<double>& ticks, const QLocale& locale, QChar format,
+                                       int precision) override
+    {
+        const bool powers = std::ranges::all_of(
+            ticks, [](double tick) { return std::abs(std::remainder(std::log10(tick), 1.0)) < 1e-9; });
+        return QCPAxisTickerLog::createLabelVector(ticks, locale, powers ? format : 'g', powers ? precision : 6);
+    }
+};
+
 class IntegralTicker final : public QCPAxisTicker {
 protected:
     double getTickStep(const QCPRange& range) override
@@ -48,6 +60,7 @@ Plot::Plot(Qt::Orientations zoomable, QWidget* parent)
     m_canvas->axisRect()->setRangeZoomFactor(0.75);
     connect(this, &Plot::menuOpening, this,
             [this](QMenu& menu) { menu.addAction("Reset Zoom", this, &Plot::resetView); });
+    connect(m_canvas, &QCustomPlot::afterReplot, this, &Plot::refreshReadOut);
     connect(m_canvas, &QCustomPlot::mouseDoubleClick, this, &Plot::resetView);
     connect(m_canvas, &QCustomPlot::mouseMove, this, [this](const QMouseEvent* event) { showReadOut(event->pos()); });
 }
@@ -91,7 +104,7 @@ void Plot::setIntegral(QCPAxis* axis)
 void Plot::setLogarithmic(QCPAxis* axis, bool logarithmic)
 {
     axis->setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-    axis->setTicker(QSharedPointer<QCPAxisTicker>(logarithmic ? new QCPAxisTickerLog : new QCPAxisTicker));
+    axis->setTicker(QSharedPointer<QCPAxisTicker>(logarithmic ? new LogTicker : new QCPAxisTicker));
     axis->ticker()->setTickStepStrategy(QCPAxisTicker::tssReadability);
     axis->setNumberFormat(logarithmic ? "eb" : "g");
     axis->setNumberPrecision(logarithmic ? 0 : 6);

@@ -40,10 +40,10 @@ void JobQueue::startWhatCan()
     bool turnTaken = false;
     for (std::size_t position = 0; position < m_entries.size(); ++position) {
         const Entry& entry = m_entries[position];
-        if (entry.state == State::Waiting && !(turnTaken && entry.request.waitsItsTurn)) {
+        if (entry.state == State::Waiting && !(turnTaken && entry.request.isExport)) {
             start(position);
         }
-        turnTaken = turnTaken || (entry.isActive() && entry.request.waitsItsTurn);
+        turnTaken = turnTaken || (entry.isActive() && entry.request.isExport);
     }
 }
 

@@ -14,8 +14,8 @@ struct JobRequest {
     /// The checkpoints that the job reads and writes, which can be opened and compared afterwards.
     std::string source;
     std::string output;
-    /// Exports take turns, since two at once would only share the disk.
-    bool waitsItsTurn = true;
+    /// Exports take turns, since two at once would only share the disk. The rest, such as a plot, are over at once.
+    bool isExport = true;
     /// Called on the GUI thread after a success.
     std::function<void()> succeeded;
 };

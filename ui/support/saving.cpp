@@ -50,7 +50,7 @@ void saveTo(QWidget* origin, const QString& path, MakeContent make)
                                       writeWholeFile(path, make(job));
                                       return "Saved as " + shortLocation(path.toStdString());
                                   },
-                              .waitsItsTurn = false});
+                              .isExport = false});
 }
 
 } // namespace wscope::ui

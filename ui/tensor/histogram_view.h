@@ -5,7 +5,6 @@
 #include "ui/views/lazy_view.h"
 
 class QCheckBox;
-class QComboBox;
 class QLabel;
 
 namespace wscope::ui {

@@ -26,7 +26,7 @@ void StorageView::setTensor(const Tensor& tensor, bool edited)
 {
     m_stored = tensor.stored;
     m_edited = edited;
-    m_map->setFileStem(toQt(tensor.key) + "-storage");
+    m_map->setFileStem(oneLine(tensor.key) + "-storage");
     invalidate();
 }
 

@@ -172,7 +172,7 @@ void RunPage::buildTree()
         [this](KeyTreePtr tree) {
             const std::string wanted = m_key;
             m_filterNotice->hide();
-            m_tree->setNarrowed(!m_filter->terms().empty());
+            m_model->setNarrowed(!m_filter->terms().empty());
             m_model->setTree(std::move(tree));
             m_tree->selectKeys({wanted});
         },

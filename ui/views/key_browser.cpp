@@ -163,7 +163,7 @@ void KeyBrowser::rebuild()
             if (built.snapshot != m_model->content().snapshot) {
                 m_tree->holdPlace();
             }
-            m_tree->setNarrowed(filtered);
+            m_model->setNarrowed(filtered);
             m_model->setContent(std::move(built));
             showMatches(filtered);
             if (mistake) {

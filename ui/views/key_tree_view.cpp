@@ -130,10 +130,11 @@ void KeyTreeView::contextMenuEvent(QContextMenuEvent* event)
 void KeyTreeView::restore()
 {
     m_restoring = true;
-    if (m_narrowed || m_openKeys.empty()) {
-        openFirstLevels(m_narrowed ? 400 : 45);
+    const bool narrowed = m_model->isNarrowed();
+    if (narrowed || m_openKeys.empty()) {
+        openFirstLevels(narrowed ? 400 : 45); // All that a filter left should be in sight.
     }
-    if (!m_narrowed) {
+    if (!narrowed) {
         for (const KeyTree::NodeId node : nodesOf({m_openKeys.begin(), m_openKeys.end()})) {
             expand(m_model->indexOf(node));
         }
@@ -177,7 +178,7 @@ void KeyTreeView::remember(const QModelIndex& index, bool open)
     const std::string key((*m_model->tree())[KeyTreeModel::nodeOf(index)].key);
     if (!open) {
         m_openKeys.erase(key);
-    } else if (!m_narrowed && !key.empty() && m_openKeys.size() < mostRemembered) {
+    } else if (!m_model->isNarrowed() && !key.empty() && m_openKeys.size() < mostRemembered) {
         m_openKeys.insert(key);
     }
 }
@@ -192,9 +193,12 @@ void KeyTreeView::select(const std::vector<KeyTree::NodeId>& nodes)
         }
         selection.select(index, index);
     }
-    selectionModel()->setCurrentIndex(m_model->indexOf(nodes.front()), QItemSelectionModel::NoUpdate);
+    const QModelIndex first = m_model->indexOf(nodes.front());
+    if (!viewport()->rect().contains(visualRect(first).center())) {
+        scrollTo(first, PositionAtCenter);
+    }
+    selectionModel()->setCurrentIndex(first, QItemSelectionModel::NoUpdate);
     selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
-    scrollTo(currentIndex());
 }
 
 std::vector<KeyTree::NodeId> KeyTreeView::nodesOf(const std::vector<std::string>& keys) const

@@ -23,8 +23,7 @@ public:
     /// False, and nothing changes, if the tree has none of them.
     bool selectKeys(const std::vector<std::string>& keys);
     void selectNode(KeyTree::NodeId node);
-    /// While this is set, a new tree opens as far as fits, to show what a filter left.
-    void setNarrowed(bool narrowed) { m_narrowed = narrowed; }
+
     /// If the next tree lacks what is selected, the row next to it is selected instead of the root.
     void holdPlace();
 
@@ -53,7 +52,7 @@ private:
     std::set<std::string> m_openKeys;
     std::vector<std::string> m_selectedKeys;
     std::vector<std::string> m_neighbourKeys; // the nearest first
-    bool m_narrowed = false;
+
     bool m_restoring = false;
 };
 

@@ -13,8 +13,8 @@ Dialog::Dialog(QWidget* parent, const QString& title) : QDialog(parent)
 
 void Dialog::open()
 {
+    focusFirst(*this); // Before it is shown, so that the text of that field starts selected.
     QDialog::open();
-    focusFirst(*this);
 }
 
 bool Dialog::focusNextPrevChild(bool forward)

@@ -4,6 +4,7 @@
 #include "ui/support/locations.h"
 #include "ui/support/recent.h"
 #include "ui/support/text.h"
+#include "ui/widgets/focus.h"
 
 #include <QAction>
 #include <QCompleter>
@@ -49,6 +50,17 @@ std::string LocationBox::location() const
 void LocationBox::setLocation(const std::string& location)
 {
     setText(typedLocation(location));
+}
+
+void LocationBox::keyPressEvent(QKeyEvent* event)
+{
+    QAbstractItemView* offers = completer() != nullptr ? completer()->popup() : nullptr;
+    if (isEnter(*event) && offers != nullptr && offers->isVisible() && !offers->currentIndex().isValid()) {
+        offers->hide(); // Left to itself, the list would use up this Enter to close.
+        QApplication::sendEvent(window(), event);
+    } else {
+        QLineEdit::keyPressEvent(event);
+    }
 }
 
 void LocationBox::take(const QString& path)

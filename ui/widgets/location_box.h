@@ -18,6 +18,9 @@ public:
     std::string location() const;
     void setLocation(const std::string& location);
 
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
 private:
     void take(const QString& path);
 };

@@ -7,7 +7,6 @@
 
 class QLabel;
 class QProgressBar;
-class QToolButton;
 
 namespace wscope::ui {
 

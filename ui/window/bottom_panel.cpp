@@ -33,7 +33,8 @@ BottomPanel::BottomPanel(JobQueue& queue)
     m_history->setSpacing(3);
     const auto follow = [this](std::size_t position) {
         const JobQueue::Entry& entry = m_queue.entries()[position];
-        if (entry.state == JobQueue::State::Waiting || entry.state == JobQueue::State::Failed) {
+        if ((entry.state == JobQueue::State::Waiting && entry.request.isExport) ||
+            entry.state == JobQueue::State::Failed) {
             m_jobsToggle->setChecked(true);
         }
         showCounts();

@@ -1,7 +1,5 @@
 #pragma once
 
-class QWidget;
-
 namespace wscope::ui {
 
 class Workspace;

@@ -166,10 +166,12 @@ void MainWindow::fillStatusBar()
     m_announcement.setSingleShot(true);
     m_announcement.setInterval(6000);
     connect(&m_announcement, &QTimer::timeout, this, &MainWindow::followPage);
-    connect(m_workspace, &Workspace::announced, this, [this](const QString& news) {
-        m_status->setText(news);
-        setTone(m_status, Tone::Accent);
-        m_announcement.start();
+    connect(m_workspace, &Workspace::announced, this, &MainWindow::announce);
+    connect(m_jobs, &JobQueue::changed, this, [this](std::size_t position) {
+        if (const JobQueue::Entry& job = m_jobs->entries()[position];
+            job.state == JobQueue::State::Done && !job.request.isExport) {
+            announce(job.outcome);
+        }
     });
     connect(m_scan, &ProgressLine::cancelRequested, this,
             [this] { m_workspace->currentPage()->document()->stopScan(); });
@@ -213,6 +215,13 @@ void MainWindow::followPage()
     } else {
         m_scan->finish();
     }
+}
+
+void MainWindow::announce(const QString& news)
+{
+    m_status->setText(news);
+    setTone(m_status, Tone::Accent);
+    m_announcement.start();
 }
 
 } // namespace wscope::ui

@@ -40,6 +40,7 @@ private:
     void connectPanel();
     void connectPage(Page* page);
     void followPage();
+    void announce(const QString& news);
 
     JobQueue* m_jobs;
     Workspace* m_workspace;

@@ -6,7 +6,6 @@
 class QAction;
 class QMenu;
 class QMenuBar;
-class QUndoGroup;
 
 namespace wscope::ui {
 
