@@ -2,6 +2,7 @@
 
 #include "core/base/digest.h"
 #include "core/base/json.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
@@ -106,6 +107,22 @@ const Kind& checkedKindOf(const Edit& edit)
     return *kind;
 }
 
+/// Each edit wraps the source before it, and a read holds a buffer and a stack frame for every one.
+void requireShallowSources(const Checkpoint& checkpoint)
+{
+    constexpr std::size_t mostLayers = 500;
+    for (const Tensor& tensor : checkpoint.tensors) {
+        const TensorSource* source = tensor.stored.get();
+        for (std::size_t layers = 0; const auto* derived = dynamic_cast<const DerivedSource*>(source); ++layers) {
+            if (layers == mostLayers) {
+                operations::refuse(fmt::format("'{}' has been through {} already", tensor.key, countOf(layers, "edit")),
+                                   "save the checkpoint, and go on from the saved one");
+            }
+            source = derived->inner().get();
+        }
+    }
+}
+
 } // namespace
 
 Checkpoint applyEdit(Checkpoint checkpoint, const Edit& edit, const Job& job)
@@ -113,6 +130,7 @@ Checkpoint applyEdit(Checkpoint checkpoint, const Edit& edit, const Job& job)
     const Kind& kind = checkedKindOf(edit);
     if (kind.apply != nullptr) {
         kind.apply(checkpoint, operations::Arguments(edit.arguments), job);
+        requireShallowSources(checkpoint);
     } else if (renameKeys(checkpoint, *renamerOf(edit), StateFollows::Yes) == 0) {
         operations::refuse("no key would change");
     }

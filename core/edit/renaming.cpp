@@ -157,6 +157,18 @@ void refuseCollisions(const RenamePreview& preview)
            "keep the part that tells them apart");
 }
 
+/// Rules that each double a key would otherwise fill the memory in a few dozen steps.
+void refuseLongKeys(const RenamePreview& preview)
+{
+    constexpr std::size_t longestKey = 65'535;
+    for (const RenamePreview::Row& row : preview.rows) {
+        if (row.after.size() > std::max(longestKey, row.before.size())) {
+            refuse(fmt::format("a key would grow to {} bytes, and the limit is {}", row.after.size(), longestKey),
+                   "check the replacement");
+        }
+    }
+}
+
 /// An optimizer's groups list their parameters by name.
 void renameListed(PlainValue& value, const std::unordered_map<std::string, std::string>& names)
 {
@@ -242,6 +254,7 @@ std::size_t renameKeys(Checkpoint& checkpoint, const Renamer& renamer, StateFoll
 {
     Renaming renaming(checkpoint, renamer, follows);
     const RenamePreview preview = renaming.preview();
+    refuseLongKeys(preview);
     refuseCollisions(preview);
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         giveKey(checkpoint.tensors[i], std::move(renaming.tensorKeys[i]));

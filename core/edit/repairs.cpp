@@ -1,4 +1,3 @@
-#include "core/base/text.h"
 #include "core/edit/edits.h"
 #include "core/model/model_config.h"
 
@@ -17,9 +16,8 @@ std::optional<Edit> repairFor(const Finding& finding, const Checkpoint& checkpoi
     if (finding.check == "spike" && editable && finding.element && *finding.element < first->elements()) {
         return edits::setElement(first->key, indexOf(*finding.element, first->shape()), "0");
     }
-    if (finding.check == "halvable" && editable) {
-        return edits::cast(finding.keys,
-                           contains(finding.remedy, nameOf(DType::BFloat16)) ? DType::BFloat16 : DType::Float16);
+    if (finding.dtype && editable) {
+        return edits::cast(finding.keys, *finding.dtype);
     }
     if (finding.check == "config-dtype") {
         const DType stored = mainDTypeOf(checkpoint, linkParameters(checkpoint)).value_or(DType::Float32);

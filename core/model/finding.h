@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/kernels/dtype.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,6 +23,7 @@ struct Finding {
     std::string why;
     std::string remedy;
     std::optional<std::uint64_t> element; // a row-major position in the values of the first key
+    std::optional<DType> dtype;           // that the remedy would cast the keys to
 };
 
 } // namespace wscope

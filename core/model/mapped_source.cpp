@@ -33,7 +33,8 @@ public:
 
     const Error* problem() const override
     {
-        return inner()->problem() != nullptr || !m_second ? inner()->problem() : m_second->problem();
+        const Error* first = inner()->problem();
+        return first != nullptr || !m_second ? first : m_second->problem();
     }
 
     ReadHint readHint() const override

@@ -6,6 +6,7 @@
 #include "core/model/strided_copy.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace wscope {
 namespace {
@@ -112,7 +113,7 @@ private:
 class ViewSource final : public DerivedSource {
 public:
     ViewSource(const SourcePtr& base, Shape viewShape, std::uint64_t offset, const Shape& strides)
-        : DerivedSource(base->dtype(), std::move(viewShape), base), m_offset(offset),
+        : DerivedSource(base->dtype(), std::move(viewShape), base), m_offset(offset), m_strides(strides),
           m_axes(simplifiedAxes(shape(), strides)), m_contiguous(isContiguous(shape(), strides))
     {
     }
@@ -126,6 +127,7 @@ public:
             inner()->read({m_offset + range.first, range.count}, out);
             return;
         }
+        Job::current().throwIfStopped();
         for (std::uint64_t at = range.first; at < range.end();) {
             at += readBox(at, range.end() - at, out.data() + byteCount(dtype(), at - range.first));
         }
@@ -170,6 +172,29 @@ public:
         return all;
     }
 
+    /// A view of this one as a view of its base, if it only slices and reorders the axes; otherwise null.
+    /// Stacked views would each read through the gaps of the next, at a cost that multiplies.
+    SourcePtr folded(const Shape& viewShape, std::uint64_t offset, const Shape& strides) const
+    {
+        const Shape ownStrides = rowMajorStrides(shape());
+        const Shape corner = indexOf(offset, shape());
+        std::vector<bool> taken(shape().size());
+        Shape baseStrides(viewShape.size(), 1);
+        for (std::size_t i = 0; i < viewShape.size(); ++i) {
+            if (viewShape[i] == 1) {
+                continue;
+            }
+            const auto axis = static_cast<std::size_t>(std::ranges::find(ownStrides, strides[i]) - ownStrides.begin());
+            if (axis == taken.size() || taken[axis] || viewShape[i] > shape()[axis] - corner[axis]) {
+                return nullptr;
+            }
+            taken[axis] = true;
+            baseStrides[i] = m_strides[axis];
+        }
+        return viewSource(inner(), viewShape,
+                          std::inner_product(corner.begin(), corner.end(), m_strides.begin(), m_offset), baseStrides);
+    }
+
 private:
     /// Reads the largest box that starts at element `at` and has at most `most` elements, and returns its size.
     std::uint64_t readBox(std::uint64_t at, std::uint64_t most, std::byte* out) const
@@ -192,6 +217,7 @@ private:
     }
 
     std::uint64_t m_offset;
+    Shape m_strides;
     Axes m_axes;
     bool m_contiguous;
 };
@@ -202,6 +228,10 @@ SourcePtr viewSource(SourcePtr base, Shape shape, std::uint64_t offset, const Sh
 {
     if (offset == 0 && shape == base->shape() && isContiguous(shape, strides)) {
         return base;
+    }
+    const auto* view = elementCount(shape) > 0 ? dynamic_cast<const ViewSource*>(base.get()) : nullptr;
+    if (SourcePtr folded = view != nullptr ? view->folded(shape, offset, strides) : nullptr) {
+        return folded;
     }
     return std::make_shared<ViewSource>(base, std::move(shape), offset, strides);
 }

@@ -190,7 +190,8 @@ void halvable(Subject& subject)
                 {"halvable", Severity::Note, subject.keysOf(found),
                  fmt::format("Only {} values are in {}.", nameOf(narrow), countOf(found.size(), "float32 tensor")),
                  "The weights were widened at some point, and take twice the room that they need.",
-                 fmt::format("Convert them to {} to save {} with no loss.", nameOf(narrow), formatBytes(saving))});
+                 fmt::format("Convert them to {} to save {} with no loss.", nameOf(narrow), formatBytes(saving)),
+                 std::nullopt, narrow});
         }
     }
 }

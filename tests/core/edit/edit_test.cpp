@@ -1,6 +1,9 @@
+#include "core/analysis/audit/audit.h"
 #include "core/edit/edits.h"
 #include "core/edit/recipe.h"
 #include "tests/core/test_tensors.h"
+
+#include <numeric>
 
 namespace wscope {
 namespace {
@@ -68,6 +71,46 @@ TEST(Edits, ThatCannotBeMadeSayWhy)
     expectError([&] { applyEdit(checkpoint, edits::scale({"h"}, 100)); }, ErrorKind::Overflow, "does not fit");
     const Checkpoint blocks = corpusCase("gguf-blocks-k/model.gguf");
     expectRefusal(blocks, edits::setElement(blocks.tensors[0].key, {0, 0}, "1"), "quantized");
+}
+
+TEST(Edits, CannotPileUpWithoutEnd)
+{
+    const Checkpoint checkpoint = checkpointOf({{"w", floatSource({1}, {3})}});
+    EXPECT_THAT(numbersOf(applyRecipe(checkpoint, Recipe(499, edits::scale({"w"}, -1))).tensors[0].values),
+                testing::ElementsAre(-3));
+    expectError([&] { applyRecipe(checkpoint, Recipe(100'000, edits::scale({"w"}, -1))); }, ErrorKind::Invalid,
+                "through 500 edits");
+    expectError([&] { applyRecipe(checkpoint, Recipe(64, edits::renameByRule(R"(.+=>\0\0)"))); }, ErrorKind::Invalid,
+                "a key would grow");
+}
+
+TEST(Edits, ThatSliceAndTransposeCostOneReadHoweverManyTheyAre)
+{
+    std::string content(400, '\0');
+    std::iota(content.begin(), content.end(), 0);
+    const auto bytes = std::make_shared<CountingBytes>(bytesInMemory("", content));
+    Recipe recipe(41, edits::transpose("w", 0, 1));
+    recipe.insert(recipe.begin() + 3, edits::slice("w", 0, 2, 19));
+    const Checkpoint edited = applyRecipe(checkpointOf({{"w", denseSource(DType::UInt8, {20, 20}, bytes)}}), recipe);
+    std::array<std::byte, 2> read{};
+    edited.tensors[0].stored->read({21, 2}, read);
+    EXPECT_THAT(read, testing::ElementsAre(std::byte{23}, std::byte{43}));
+    EXPECT_EQ(bytes->reads, 1);
+}
+
+TEST(Repairs, CastWidenedWeightsBackWithNoLoss)
+{
+    for (const auto& [narrow, step] : {std::pair(DType::BFloat16, 1.0F), {DType::Float16, 9.0F}}) {
+        std::vector<float> values(128);
+        std::ranges::generate(values, [next = 0.0F, by = step]() mutable { return next += by; });
+        const Checkpoint wide = checkpointOf({{"fc.weight", floatSource({128}, values)}});
+        StatsCache cache;
+        const Audit audit = auditCheckpoint(wide, cache);
+        ASSERT_EQ(audit.findings.size(), 1);
+        const Checkpoint repaired = applyEdit(wide, repairFor(audit.findings[0], wide).value());
+        EXPECT_EQ(repaired.tensors[0].dtype(), narrow);
+        EXPECT_EQ(numbersOf(repaired.tensors[0].values), numbersOf(wide.tensors[0].values));
+    }
 }
 
 TEST(Edits, ReadNothingOfALargeTensor)

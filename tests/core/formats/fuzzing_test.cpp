@@ -15,6 +15,8 @@ TEST_P(Mutations, AreReadOrRefused)
     for (const auto& [target, file] : {std::pair{"zip", "pt-sparse/model.pt"},
                                        {"zip", "pt-quantized/model.pt"},
                                        {"pickle", "pt-legacy-views/views.pt"},
+                                       {"tar", "../seeds/tar-container.pth"},
+                                       {"recipe", "../recipes/version-1.json"},
                                        {"safetensors", "st-float4/fp4.safetensors"},
                                        {"gguf", "gguf-alignment/model.gguf"},
                                        {"numpy", "npz-compressed/arrays.npz"},
@@ -34,18 +36,15 @@ INSTANTIATE_TEST_SUITE_P(Seeded, Mutations, testing::Values(1U));
 
 TEST(Fuzzing, InputsThatFoundFaultsAreNowHandled)
 {
-    std::error_code none;
     std::size_t inputs = 0;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator("tests/fuzz/regressions", none)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator("tests/fuzz/regressions")) {
         if (entry.is_regular_file()) {
             const std::string target = entry.path().parent_path().filename().string();
             EXPECT_NO_THROW(fuzz::run(target, contentOf(entry.path().string()))) << entry.path();
             ++inputs;
         }
     }
-    if (inputs == 0) {
-        GTEST_SKIP() << "the fuzzer has found no fault to replay";
-    }
+    EXPECT_GT(inputs, 0);
 }
 
 } // namespace

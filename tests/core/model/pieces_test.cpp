@@ -66,6 +66,33 @@ private:
     std::mt19937 m_random{GetParam()};
 };
 
+TEST_P(Pieces, AViewOfAViewIsTheViewOfItsCopy)
+{
+    for (int trial = 0; trial < 100; ++trial) {
+        SourcePtr view = ramp(someShape());
+        for (int depth = 0; depth < 4; ++depth) {
+            Shape shape = view->shape();
+            Shape strides = rowMajorStrides(shape);
+            std::uint64_t offset = 0;
+            for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+                const std::uint64_t start = below(2) * below(shape[axis]);
+                offset += start * strides[axis];
+                shape[axis] -= start;
+                const std::size_t other = below(axis + 1);
+                std::swap(shape[axis], shape[other]);
+                std::swap(strides[axis], strides[other]);
+            }
+            if (!strides.empty() && below(4) == 0) {
+                strides.front() = std::min(strides.front(), strides.back()); // Two axes step along one.
+            }
+            const SourcePtr copy = test_files::floatSource(view->shape(), floatsIn(*view, {0, view->elements()}));
+            view = viewSource(view, shape, offset, strides);
+            const ElementRange range = someRangeOf(shape);
+            ASSERT_EQ(floatsIn(*view, range), floatsIn(*viewSource(copy, shape, offset, strides), range));
+        }
+    }
+}
+
 TEST_P(Pieces, AViewGivesTheElementsThatItsStridesName)
 {
     const SourcePtr base = ramp({400'000});
