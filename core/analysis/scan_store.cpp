@@ -2,7 +2,9 @@
 
 #include "core/analysis/packed.h"
 #include "core/base/digest.h"
+#include "core/io/local_file.h"
 #include "core/io/output.h"
+#include "core/model/stamp.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -57,23 +59,16 @@ ScanStore::ScanStore(fs::path folder, std::uint64_t sizeLimit) : m_folder(std::m
 
 std::string ScanStore::fingerprintOf(const Checkpoint& checkpoint)
 {
+    const std::string stamp = stampOf(checkpoint);
     Sha256 hash;
-    hash.addField(checkpoint.editDigest);
-    bool hasFiles = false;
+    hash.addField(stamp);
+    // The steps of a run are alike in names and sizes, and an archive or an image may give them all one time.
     for (const CheckpointFile& file : checkpoint.files) {
         if (file.bytes) {
-            const std::string stamp = file.bytes->stamp();
-            if (stamp.empty()) {
-                return {};
-            }
-            hash.addField(file.name).addField(stamp);
-            hasFiles = true;
+            hash.addField(file.bytes->isLocalFile() ? identityOfLocal(file.bytes->name()) : file.bytes->name());
         }
     }
-    for (const Tensor& tensor : checkpoint.tensors) {
-        hash.addField(tensor.key).addField(nameOf(tensor.dtype())).addField(formatIndex(tensor.shape()));
-    }
-    return hasFiles ? hash.finish() : "";
+    return stamp.empty() ? stamp : hash.finish();
 }
 
 std::optional<std::string> ScanStore::load(const std::string& name) const

@@ -1,11 +1,12 @@
 #include "core/export/staging.h"
 
-#include "core/analysis/scan_store.h"
 #include "core/base/digest.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
 #include "core/export/publish.h"
+#include "core/io/removal.h"
+#include "core/model/stamp.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -22,9 +23,7 @@ constexpr std::string_view journalPrefix = "journal-";
 std::string digestOf(const ExportPlan& plan)
 {
     Sha256 hash;
-    hash.addField(WEIGHTSCOPE_VERSION)
-        .addField(ScanStore::fingerprintOf(*plan.source))
-        .addField(nameOf(plan.options.onOverflow));
+    hash.addField(WEIGHTSCOPE_VERSION).addField(stampOf(*plan.source)).addField(nameOf(plan.options.onOverflow));
     hash.addField(fmt::format("{}", fmt::join(plan.options.set, "\n")));
     for (const PlannedTensor& tensor : plan.tensors) {
         hash.addField(tensor.source.key).addField(tensor.key).addField(nameOf(tensor.written->dtype()));
@@ -178,7 +177,7 @@ void Staging::remove()
     if (fs::exists(spareFolder(), ignored)) {
         return; // It holds an older output that could not be put back yet.
     }
-    fs::remove_all(m_own, ignored);
+    removeFolder(m_own);
     m_lock.reset(); // NFS cannot remove a folder that holds an open file.
     fs::remove_all(m_place, ignored);
     for (const fs::path& folder : m_madeFolders) {

@@ -208,6 +208,16 @@ std::vector<Entry> listLocal(const std::string& path)
     return entries;
 }
 
+std::string identityOfLocal(const std::string& path)
+{
+    Status status{};
+    if (::stat(path.c_str(), &status) != 0) {
+        return path;
+    }
+    const Time changed = timesOf(status).inode;
+    return fmt::format("{}:{}@{}.{:09}", status.st_dev, status.st_ino, changed.first, changed.second);
+}
+
 ByteSourcePtr openLocal(const std::string& path)
 {
     Status status{};

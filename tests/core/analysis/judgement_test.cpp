@@ -4,6 +4,7 @@
 #include "tests/core/test_tensors.h"
 
 #include <cmath>
+#include <fmt/format.h>
 
 namespace wscope {
 namespace {
@@ -113,6 +114,22 @@ TEST(SampleRun, GoesBadAtItsLastStepAndCanBeRepaired)
         }
     }
     EXPECT_THAT(checksOf(checkpoint, Severity::Warning), testing::ElementsAre("zero-matrix"));
+}
+
+TEST(ScanStore, TellsApartFilesOfOneNameSizeAndTime)
+{
+    const Sandbox sandbox;
+    const ScanStore store(sandbox.path("cache"));
+    for (const int value : {1, 2}) {
+        std::string content = safetensorsFile(R"({"w":{"dtype":"U8","shape":[1],"data_offsets":[0,1]}})", 1);
+        content.back() = static_cast<char>(value);
+        const std::string path = sandbox.write(fmt::format("step-{}/w.safetensors", value), content);
+        std::filesystem::last_write_time(path, std::chrono::file_clock::from_sys(std::chrono::sys_seconds()));
+        const Checkpoint checkpoint = openCheckpoint(path);
+        StatsCache cache;
+        store.scan(checkpoint, cache);
+        EXPECT_EQ(cache.find(checkpoint.tensors[0].values)->max, value);
+    }
 }
 
 } // namespace
