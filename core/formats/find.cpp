@@ -4,7 +4,7 @@
 #include "core/formats/folder_formats.h"
 #include "core/formats/open.h"
 #include "core/formats/rank_pieces.h"
-#include "core/formats/side_files.h"
+#include "core/formats/training_files.h"
 
 #include <algorithm>
 
@@ -14,15 +14,6 @@ namespace {
 /// Deep enough for lightning_logs/version_0/checkpoints, and for a hub cache's snapshots.
 constexpr int deepestSearch = 3;
 constexpr std::size_t mostFolders = 5000;
-
-std::optional<std::int64_t> stepIn(std::string_view label)
-{
-    static const NamePattern named(
-        R"((?i:.*(?:step|iter(?:ation)?|checkpoint|ckpt|update)s?[-_=]?(\d{1,18})(?:[-_./].*)?))");
-    static const NamePattern numbered(R"((?:.*[-_=/.]|(?i:.*epoch))?(\d{1,18})(?:\.[a-z.]+)?)");
-    const auto groups = named.matches(label) ? named.groups(label) : numbered.groups(label);
-    return groups ? parseInteger(groups->front()) : std::nullopt;
-}
 
 /// Content decides how a file is read, but a search goes by names so as to open nothing.
 bool looksLikeCheckpoint(std::string_view name)
@@ -118,6 +109,23 @@ private:
 };
 
 } // namespace
+
+std::optional<std::int64_t> stepIn(std::string_view label)
+{
+    // The surest first, as a name may hold an epoch and a loss too.
+    static const std::array patterns{
+        NamePattern(R"((?i:.*(?:step|iter(?:ation)?|checkpoint|ckpt|update)s?[-_=]?(\d{1,18})(?:[-_./].*)?))"),
+        NamePattern(R"((?i:.*epoch[-_=]?(\d{1,18})(?:[-_./].*)?))"),
+        NamePattern(R"((?:.*[-_=/.])?(\d{1,18})(?:\.[a-z.]+)?)"),
+        NamePattern(R"(.*\D(\d{3,18})\.[a-z.]+)"),
+    };
+    for (const NamePattern& pattern : patterns) {
+        if (const auto groups = pattern.groups(label)) {
+            return parseInteger(groups->front());
+        }
+    }
+    return std::nullopt;
+}
 
 std::vector<CheckpointChoice> findCheckpoints(std::string_view folder, const Job& job)
 {

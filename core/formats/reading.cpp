@@ -105,11 +105,6 @@ ByteSourcePtr Reading::openFile(const std::string& location, FileRole role)
     return file.bytes;
 }
 
-void Reading::listFile(const ByteSourcePtr& bytes, FileRole role)
-{
-    checkpoint.files.push_back({relativeName(bytes->name()), role, bytes->size(), bytes});
-}
-
 void Reading::listIgnored(const std::string& location, std::uint64_t size)
 {
     checkpoint.files.push_back({relativeName(location), FileRole::Ignored, size, nullptr});

@@ -21,12 +21,10 @@ public:
     Checkpoint checkpoint;
 
     const Job& job() const { return m_job; }
-    bool isPartial() const { return m_partial; }
     void identify(std::string format, std::string description, int ranks = 0);
 
     /// Opens a file and lists it, even if it turns out to be missing.
     ByteSourcePtr openFile(const std::string& location, FileRole role = FileRole::Data);
-    void listFile(const ByteSourcePtr& bytes, FileRole role);
     void listIgnored(const std::string& location, std::uint64_t size);
 
     /// A tensor that cannot be read counts as damage, unless it is merely unsupported.

@@ -1,5 +1,6 @@
 #include "core/formats/side_files.h"
 
+#include "core/formats/chat_template.h"
 #include "core/formats/file_formats.h"
 
 #include <algorithm>
@@ -17,6 +18,26 @@ bool isSideFile(std::string_view name)
         R"(|[\w.-]+\.(tiktoken|spm)|tiktoken\.model|(modeling|configuration|tokenization|\w*processing|modular)\w*\.py)"
         R"(|(?i:(readme|licen[cs]e|notice|use_policy)[\w-]*(\.md|\.txt)?))");
     return pattern.matches(name);
+}
+
+/// Sentence Transformers keeps its pooling and projection in numbered folders, and loads nothing without them.
+bool isSideFolder(std::string_view name)
+{
+    static const NamePattern pattern(R"(\d+_[A-Z]\w*|additional_chat_templates)");
+    return pattern.matches(name);
+}
+
+bool belongsInSideFolder(std::string_view name)
+{
+    return isSideFile(name) || name == "model.safetensors" || name == "pytorch_model.bin" || name.ends_with(".jinja");
+}
+
+/// A model that brings its own code may import any module beside it.
+bool hasOwnCode(const Checkpoint& checkpoint)
+{
+    return std::ranges::any_of(checkpoint.values, [](const PlainValue& value) {
+        return value.origin == ValueOrigin::SideFile && isUnder(value.key, "config.auto_map");
+    });
 }
 
 void flatten(const std::string& key, const Nesting& nesting, const Value& value, std::vector<PlainValue>& out)
@@ -54,6 +75,7 @@ void readSideFile(const Folder& folder, const std::string& name, Reading& readin
         if (name.ends_with(".json") && std::ranges::find(valueFileStems, stem) != valueFileStems.end()) {
             std::ranges::move(sideValuesOf(stem, readJson(*file)), std::back_inserter(reading.checkpoint.values));
         }
+        listChatTemplate(reading.checkpoint.files.back(), reading.checkpoint);
     } catch (const Error& failure) {
         Job::current().throwIfStopped();
         if (failure.kind() == ErrorKind::Io && isRemote(folder.location())) {
@@ -64,6 +86,16 @@ void readSideFile(const Folder& folder, const std::string& name, Reading& readin
                             .message = fmt::format("{}: {}.", failure.where(), failure.cause()),
                             .why = "A loader that needs this file will fail, though the weights are whole.",
                             .remedy = "Correct the file, or copy it again."});
+    }
+}
+
+void readSideFolder(const Folder& folder, const std::string& name, Reading& reading)
+{
+    const Folder inner = folder.child(name);
+    for (const Entry& entry : inner.entries()) {
+        if (!entry.isFolder && belongsInSideFolder(entry.name)) {
+            readSideFile(folder, name + "/" + entry.name, reading);
+        }
     }
 }
 
@@ -83,6 +115,14 @@ void readSideFiles(const Folder& folder, Reading& reading)
             readSideFile(folder, entry.name, reading);
         }
     }
+    const bool takesCode = hasOwnCode(reading.checkpoint);
+    for (const Entry& entry : folder.entries()) {
+        if (entry.isFolder && isSideFolder(entry.name)) {
+            readSideFolder(folder, entry.name, reading);
+        } else if (!entry.isFolder && takesCode && entry.name.ends_with(".py") && !isSideFile(entry.name)) {
+            readSideFile(folder, entry.name, reading);
+        }
+    }
 }
 
 void readSideFilesNear(const Folder& folder, Reading& reading)
@@ -96,26 +136,6 @@ void readSideFilesNear(const Folder& folder, Reading& reading)
         });
     }
     readSideFiles(useParent ? parent : folder, reading);
-}
-
-bool isTrainingFile(std::string_view name)
-{
-    static const NamePattern pattern(
-        R"((optimizer|scheduler|scaler|sampler)(_\d+)?\.(pt|bin)|rng_state(_\d+)?\.pth|training_args\.bin|random_states_\d+\.pkl)");
-    return pattern.matches(name);
-}
-
-void readTrainingFiles(const Folder& folder, Reading& reading)
-{
-    std::unordered_set<std::string> stems;
-    for (const Entry& entry : folder.entries()) {
-        const std::string stem = entry.name.substr(0, entry.name.rfind('.'));
-        if (!entry.isFolder && isTrainingFile(entry.name) && stems.insert(stem).second) {
-            Reading part = reading.part();
-            part.attempt([&] { readFile(part.openFile(folder.path(entry.name)), part); });
-            reading.absorb(std::move(part), stem);
-        }
-    }
 }
 
 } // namespace wscope

@@ -17,10 +17,6 @@ void readSideFiles(const Folder& folder, Reading& reading);
 /// For a layout that is often one level below its config. The parent counts only if it has a model's config.
 void readSideFilesNear(const Folder& folder, Reading& reading);
 
-/// Reads what a Transformers Trainer or accelerate saves beside the model, each file under its stem.
-void readTrainingFiles(const Folder& folder, Reading& reading);
-bool isTrainingFile(std::string_view name);
-
 /// A JSON file's content as the values that it is listed as.
 std::vector<PlainValue> sideValuesOf(std::string_view stem, const Value& content);
 

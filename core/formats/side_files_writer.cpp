@@ -1,4 +1,5 @@
 #include "core/base/json.h"
+#include "core/formats/chat_template.h"
 #include "core/formats/key_tree.h"
 #include "core/formats/side_files.h"
 #include "core/formats/writing.h"
@@ -81,6 +82,7 @@ std::vector<FileLayout> layOutSideFiles(const Checkpoint& checkpoint)
             files.push_back({.name = file.name, .size = file.size, .copyOf = file.bytes});
         }
     }
+    applyChatTemplate(checkpoint, files);
     return files;
 }
 

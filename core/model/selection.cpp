@@ -14,6 +14,13 @@ bool anySelects(const std::vector<std::string>& globs, std::string_view key)
     return std::ranges::any_of(globs, [&](const std::string& glob) { return globSelects(glob, key); });
 }
 
+/// "*norm*" is meant for tensors. Taking config.rms_norm_eps too would silently change what the model computes.
+bool anyNames(const std::vector<std::string>& globs, std::string_view key)
+{
+    return std::ranges::any_of(
+        globs, [&](const std::string& glob) { return !glob.starts_with('*') && globSelects(glob, key); });
+}
+
 } // namespace
 
 bool Selection::selects(std::string_view key) const
@@ -30,8 +37,7 @@ Checkpoint selected(Checkpoint checkpoint, const Selection& selection)
         checkpoint.isSubset = true;
     }
     std::erase_if(checkpoint.values, [&](const PlainValue& value) {
-        return value.origin == ValueOrigin::State ? !selection.selects(value.key)
-                                                  : anySelects(selection.drop, value.key);
+        return value.origin == ValueOrigin::State ? !selection.selects(value.key) : anyNames(selection.drop, value.key);
     });
     std::erase_if(checkpoint.findings, [&](const Finding& finding) {
         return !finding.keys.empty() &&

@@ -13,7 +13,8 @@ struct Selection {
     bool selects(std::string_view key) const;
 };
 
-/// Keeps the chosen tensors and saved values. Headers and side files describe the whole, so only `drop` takes them.
+/// Keeps the chosen tensors and saved values. Headers and side files describe the whole, so only a glob in
+/// `drop` that spells out the start of their key takes them.
 Checkpoint selected(Checkpoint checkpoint, const Selection& selection);
 /// Throws ErrorKind::Invalid if `keys` selects nothing, which is likely a slip.
 void requireMatches(const Checkpoint& checkpoint, const Selection& selection);

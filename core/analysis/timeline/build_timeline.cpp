@@ -15,14 +15,6 @@ namespace {
 
 using Changes = std::vector<std::optional<Difference>>;
 
-/// The last number in a name: 2000 in "step-2000" and in "epoch=3-step=2000.ckpt".
-std::optional<std::int64_t> stepIn(std::string_view name)
-{
-    const std::size_t last = name.find_last_of("0123456789");
-    const std::size_t first = name.find_last_not_of("0123456789", last) + 1;
-    return last == std::string_view::npos ? std::nullopt : parseInteger(name.substr(first, last + 1 - first));
-}
-
 /// By tensor of `current`.
 Changes changesSince(const Checkpoint& previous, const Checkpoint& current, const ScanStore& store, const Job& job)
 {

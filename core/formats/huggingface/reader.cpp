@@ -3,6 +3,7 @@
 #include "core/formats/deepspeed/deepspeed.h"
 #include "core/formats/huggingface/huggingface.h"
 #include "core/formats/side_files.h"
+#include "core/formats/training_files.h"
 
 #include <fmt/format.h>
 

@@ -6,6 +6,7 @@
 #include "core/formats/pytorch/writer.h"
 #include "core/formats/safetensors/writer.h"
 #include "core/formats/side_files.h"
+#include "core/formats/training_files.h"
 #include "core/io/url.h"
 
 #include <fmt/format.h>

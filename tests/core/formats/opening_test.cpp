@@ -289,5 +289,16 @@ TEST(Opening, ReadingOneKeyReadsOnlyItsBytes)
 }
 #endif
 
+TEST(Steps, AreReadFromNamesAsTrainersWriteThem)
+{
+    for (const char* name : {"checkpoint-300", "global_step300", "iter_0000300", "epoch=2-step=300-loss=0.31.ckpt",
+                             "epoch=300-val_loss=0.31.ckpt", "model_300.pt", "model300.pth", "300"}) {
+        EXPECT_EQ(stepIn(name), 300) << name;
+    }
+    for (const char* name : {"last.ckpt", "gpt2.pt", "model.fp16.safetensors"}) {
+        EXPECT_EQ(stepIn(name), std::nullopt) << name;
+    }
+}
+
 } // namespace
 } // namespace wscope::test_files
