@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 
+#include "core/base/text.h"
 #include "core/formats/open.h"
 #include "core/io/location.h"
 #include "core/io/output.h"
@@ -24,6 +25,14 @@ Checkpoint openSelection(const Arguments& arguments, Terminal& terminal)
     Checkpoint checkpoint = openInput(arguments.paths.front(), arguments, terminal);
     requireMatches(checkpoint, arguments.selection);
     return selected(std::move(checkpoint), arguments.selection);
+}
+
+void requireSelected(bool anyIsLeft, const Arguments& arguments)
+{
+    if (!anyIsLeft && !arguments.selection.keys.empty()) {
+        throw Error(ErrorKind::Invalid, "--keys", "no tensor matches " + listOf(arguments.selection.keys),
+                    "list the keys to see their names");
+    }
 }
 
 void writeReport(const std::string& path, const std::string& html, std::initializer_list<const Checkpoint*> sources,

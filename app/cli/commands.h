@@ -18,6 +18,8 @@ Exit runConvert(const Arguments& arguments, Terminal& terminal);
 Checkpoint openInput(const std::string& path, const Arguments& arguments, Terminal& terminal);
 /// The same for the first path, cut to --keys and --drop.
 Checkpoint openSelection(const Arguments& arguments, Terminal& terminal);
+/// Refuses a --keys that left no tensor, which is likely a slip.
+void requireSelected(bool anyIsLeft, const Arguments& arguments);
 /// Refuses a path that is one of the checkpoints' own files.
 void writeReport(const std::string& path, const std::string& html, std::initializer_list<const Checkpoint*> sources,
                  Terminal& terminal);

@@ -110,10 +110,7 @@ Exit runDiff(const Arguments& arguments, Terminal& terminal)
     const auto right = std::make_shared<const Checkpoint>(openInput(arguments.paths[1], arguments, terminal));
     Comparison comparison = beginComparison(left, right, options, arguments.tolerance);
     selectPairs(comparison, arguments.selection);
-    if (comparison.results.empty() && !arguments.selection.keys.empty()) {
-        throw Error(ErrorKind::Invalid, "--keys", "no tensor matches " + listOf(arguments.selection.keys),
-                    "list the keys to see their names");
-    }
+    requireSelected(!comparison.results.empty(), arguments);
     finishComparison(comparison, terminal.job());
 
     std::vector<ValueChange> changes = compareValues(*left, *right);

@@ -80,10 +80,7 @@ Exit runTimeline(const Arguments& arguments, Terminal& terminal)
     if (std::ranges::none_of(timeline.steps, [](const TimelineStep& step) { return step.failure.empty(); })) {
         throw Error(ErrorKind::Malformed, "", timeline.steps.front().failure);
     }
-    if (timeline.keys.empty() && !arguments.selection.keys.empty()) {
-        throw Error(ErrorKind::Invalid, "--keys", "no tensor matches " + listOf(arguments.selection.keys),
-                    "list the keys to see their names");
-    }
+    requireSelected(!timeline.keys.empty(), arguments);
     (arguments.json ? printJson : printTable)(timeline, terminal);
     return Exit::Fine;
 }

@@ -104,11 +104,4 @@ void forEachStretch(const TensorSource& source, const Job& job, const std::funct
     parallelFor(stretches.size(), job, [&](std::size_t i) { work(stretches[i]); });
 }
 
-void readDoubles(const TensorSource& source, std::uint64_t first, std::span<double> out)
-{
-    const Scratch buffer(byteCount(source.dtype(), out.size()));
-    source.read({first, out.size()}, buffer.bytes());
-    toDoubles(source.dtype(), buffer.data(), out.data(), out.size());
-}
-
 } // namespace wscope

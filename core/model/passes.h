@@ -29,7 +29,4 @@ void forEachChunkAsDoubles(const TensorSource& source, ElementRange range, const
 /// Runs `work` on each stretch of a source, on all cores.
 void forEachStretch(const TensorSource& source, const Job& job, const std::function<void(ElementRange)>& work);
 
-/// For a few values at a time, such as a chunk.
-void readDoubles(const TensorSource& source, std::uint64_t first, std::span<double> out);
-
 } // namespace wscope
