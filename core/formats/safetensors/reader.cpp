@@ -106,6 +106,8 @@ private:
 
     void checkCoverage()
     {
+        constexpr std::size_t mostOverlaps = 1000;
+        std::size_t overlaps = 0;
         const Span* farthest = nullptr;
         std::optional<Error> first;
         for (const Span& span : m_spans) {
@@ -118,9 +120,9 @@ private:
                 const Error overlap = malformed(m_file->name(), fmt::format("{} and {} overlap",
                                                                             inQuotes(m_tensors[farthest->tensor].key),
                                                                             inQuotes(m_tensors[span.tensor].key)));
-                if (!first) {
-                    first = overlap;
-                    m_reading.addDamage(overlap); // at once, since a hostile header can overlap a million times
+                first = first ? first : overlap;
+                if (++overlaps > mostOverlaps) {
+                    throw Error(*first); // Nothing in such a header can be trusted, and each error takes memory.
                 }
                 markUnreadable(span, overlap);
                 markUnreadable(*farthest, overlap);

@@ -4,6 +4,7 @@
 #include "tests/core/test_tensors.h"
 
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace wscope {

@@ -5,6 +5,7 @@
 #include "tests/core/test_tensors.h"
 
 #include <cmath>
+#include <cstring>
 
 namespace wscope {
 namespace {

@@ -5,6 +5,7 @@
 #include "tests/core/test_tensors.h"
 
 #include <cmath>
+#include <cstring>
 #include <hwy/targets.h>
 
 namespace wscope {
