@@ -49,6 +49,10 @@ void printJson(const Checkpoint& checkpoint, const Digests& digests, Terminal& t
     json.beginList("tensors");
     std::string row;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        // Keys and sources lie scattered over the heap.
+        const Tensor& ahead = checkpoint.tensors[std::min(i + 8, checkpoint.tensors.size() - 1)];
+        __builtin_prefetch(ahead.key.data());
+        __builtin_prefetch(ahead.stored.get());
         row.clear();
         appendRow(row, checkpoint.tensors[i], digests.empty() ? nullptr : &digests[i]);
         json.rawItem(row);

@@ -87,7 +87,14 @@ void appendJson(std::string& out, const Value& value)
 void appendJsonText(std::string& out, std::string_view text)
 {
     out += '"';
-    if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7F && c != '"' && c != '\\'; })) {
+    static constexpr auto needsCare = [] {
+        std::array<bool, 256> table{};
+        for (std::size_t c = 0; c < table.size(); ++c) {
+            table[c] = c < ' ' || c >= 0x7F || c == '"' || c == '\\';
+        }
+        return table;
+    }();
+    if (std::ranges::none_of(text, [](char c) { return needsCare[static_cast<unsigned char>(c)]; })) {
         out += text;
     } else {
         for (const char c : validUtf8(text)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,15 @@ public:
     {
         const Slot& slot = m_slots[slotOf(key, hashOf(key))];
         return slot.entry == 0 ? nullptr : &m_entries[slot.entry - 1].second;
+    }
+
+    std::size_t size() const { return m_entries.size(); }
+
+    /// For a map that is still empty.
+    void reserve(std::size_t count)
+    {
+        m_entries.reserve(count);
+        m_slots.resize(std::bit_ceil(2 * count + 1));
     }
 
     /// Valid until the next call.

@@ -173,6 +173,7 @@ ZipArchive::ZipArchive(ByteSourcePtr file) : m_file(std::move(file)), m_director
         m_entries.push_back(nextEntry(rest, *m_file));
     }
 
+    m_positions.reserve(m_entries.size());
     for (std::size_t i = 0; i < m_entries.size(); ++i) {
         m_positions[m_entries[i].name] = i;
     }
@@ -183,8 +184,12 @@ bool ZipArchive::recognises(std::string_view head)
     return head.starts_with(zip::localSignature) || head.starts_with(zip::endSignature);
 }
 
-const ZipEntry* ZipArchive::find(std::string_view name) const
+const ZipEntry* ZipArchive::find(std::string_view name, std::size_t likelyPosition) const
 {
+    const bool namesAreDistinct = m_positions.size() == m_entries.size();
+    if (namesAreDistinct && likelyPosition < m_entries.size() && m_entries[likelyPosition].name == name) {
+        return &m_entries[likelyPosition];
+    }
     const std::size_t* position = m_positions.find(name);
     return position == nullptr ? nullptr : &m_entries[*position];
 }

@@ -25,7 +25,8 @@ public:
 
     const ByteSourcePtr& file() const { return m_file; }
     const std::vector<ZipEntry>& entries() const { return m_entries; }
-    const ZipEntry* find(std::string_view name) const;
+    /// Of a repeated name, the last. A right guess at its position spares a look-up that would miss the cache.
+    const ZipEntry* find(std::string_view name, std::size_t likelyPosition = 0) const;
     /// The content of an entry, which outlives the archive. It costs no read until it is used.
     ByteSourcePtr open(const ZipEntry& entry) const;
 

@@ -171,6 +171,20 @@ Shape TensorFinder::shapeAt(Node node, DType dtype) const
     return std::move(*shape);
 }
 
+/// Most storages have one view, which is found without hashing.
+SourcePtr& TensorFinder::knownView(const Storage& storage, std::string signature)
+{
+    if (storage.record) {
+        m_firstViews.resize(std::max(m_firstViews.size(), *storage.record + 1));
+        auto& [first, source] = m_firstViews[*storage.record];
+        if (first.empty() || first == signature) {
+            first = std::move(signature);
+            return source;
+        }
+    }
+    return m_otherViews[std::move(signature)];
+}
+
 /// The arguments are storage, offset, shape and strides.
 SourcePtr TensorFinder::view(Node arguments, std::optional<DType> dtype, Node flags)
 {
@@ -193,7 +207,7 @@ SourcePtr TensorFinder::view(Node arguments, std::optional<DType> dtype, Node fl
                     *offset + storage->offset,
                     flags["neg"].isTrue(),
                     flags["conj"].isTrue()};
-    SourcePtr& source = m_views[view.signature(*storage)];
+    SourcePtr& source = knownView(*storage, view.signature(*storage));
     if (!source) {
         source = view.sourceOn(*storage);
         constexpr std::uint64_t worthNoting = 4096;

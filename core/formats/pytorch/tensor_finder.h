@@ -31,6 +31,7 @@ private:
     std::optional<Tensor> rebuild(std::string_view function, pickle::Node arguments, int depth);
     SourcePtr part(pickle::Node node, int depth);
     SourcePtr view(pickle::Node arguments, std::optional<DType> dtype, pickle::Node flags);
+    SourcePtr& knownView(const Storage& storage, std::string signature);
     SourcePtr wholeStorage(const Storage& storage) const;
     SourcePtr meta(DType dtype, pickle::Node shape) const;
     Shape shapeAt(pickle::Node node, DType dtype) const;
@@ -39,8 +40,9 @@ private:
     SourcePtr fromDevice(pickle::Node arguments, int depth);
 
     TorchFile& m_file;
-    FlatMap<std::string, SourcePtr> m_views;            // by everything that defines them
-    std::unordered_map<std::uint32_t, Tensor> m_others; // by node
+    std::vector<std::pair<std::string, SourcePtr>> m_firstViews; // by record, with their signatures
+    FlatMap<std::string, SourcePtr> m_otherViews;                // by signature
+    std::unordered_map<std::uint32_t, Tensor> m_others;          // by node
     std::unordered_map<const ByteSource*, Usage> m_partlyUsed;
 };
 

@@ -161,18 +161,19 @@ void TorchFile::locateLegacyStorages(const pickle::Graph& keys)
     checkRange(*m_file, 0, offset);
 }
 
-ByteSourcePtr TorchFile::storageBytes(std::string_view key)
+void TorchFile::locate(Storage& storage, std::string_view key)
 {
-    if (const ZipEntry* entry = m_archive ? m_archive->find(fmt::format("{}data/{}", m_folder, key)) : nullptr) {
-        ByteSourcePtr& record = m_records[entry - m_archive->entries().data()];
-        record = record ? record : m_archive->open(*entry);
-        return record;
+    if (const ZipEntry* entry = m_archive ? m_archive->find((m_folder + "data/").append(key), m_nextRecord) : nullptr) {
+        storage.record = entry - m_archive->entries().data();
+        m_nextRecord = *storage.record + 1;
+        ByteSourcePtr& record = m_records[*storage.record];
+        storage.bytes = record = record ? record : m_archive->open(*entry);
+    } else if (const auto found = m_legacyStorages.find(std::string(key)); found != m_legacyStorages.end()) {
+        storage.bytes = found->second;
+    } else {
+        throw Error(
+            m_legacyFault.value_or(malformed(m_file->name(), fmt::format("the storage {} is missing", inQuotes(key)))));
     }
-    if (const auto found = m_legacyStorages.find(std::string(key)); found != m_legacyStorages.end()) {
-        return found->second;
-    }
-    throw Error(
-        m_legacyFault.value_or(malformed(m_file->name(), fmt::format("the storage {} is missing", inQuotes(key)))));
 }
 
 /// Outside torch.save, a storage pickles itself as a whole legacy file.
@@ -182,6 +183,9 @@ std::optional<Storage> TorchFile::embeddedStorage(Node bytes)
     if (isNew) {
         TorchFile inner(bytes.bytes());
         place->second = inner.root().kind() == Kind::Persistent ? inner.storageAt(inner.root()) : std::nullopt;
+        if (place->second) {
+            place->second->record.reset(); // It is no position in this file.
+        }
     }
     return place->second;
 }
@@ -198,7 +202,7 @@ std::optional<Storage> TorchFile::storageAt(Node node)
     Storage storage{.dtype = dtypeOfStorageClass(id.item(1).shortName()).value_or(Unknown),
                     .offset = id.item(5).item(1).count().value_or(0),
                     .bigEndian = m_bigEndian};
-    storage.problem = failureOf([&] { storage.bytes = storageBytes(keyOf(id.item(2))); });
+    storage.problem = failureOf([&] { locate(storage, keyOf(id.item(2))); });
     return storage;
 }
 

@@ -10,8 +10,9 @@ namespace wscope::pytorch {
 /// The bytes that tensors are views of.
 struct Storage {
     DType dtype = DType::UInt8;
-    ByteSourcePtr bytes;      // the same pointer for the same storage; null if there is a problem
-    std::uint64_t offset = 0; // in elements; only the oldest files have storages that are views
+    ByteSourcePtr bytes;               // the same pointer for the same storage; null if there is a problem
+    std::uint64_t offset = 0;          // in elements; only the oldest files have storages that are views
+    std::optional<std::size_t> record; // its position in a zip archive
     std::optional<Error> problem;
     bool bigEndian = false;
 };
@@ -41,7 +42,7 @@ private:
     void loadArchive(std::shared_ptr<const ZipArchive> archive);
     void loadPickles();
     void locateLegacyStorages(const pickle::Graph& keys);
-    ByteSourcePtr storageBytes(std::string_view key);
+    void locate(Storage& storage, std::string_view key);
     std::optional<Storage> embeddedStorage(pickle::Node bytes);
 
     ByteSourcePtr m_file;
@@ -52,6 +53,7 @@ private:
     std::shared_ptr<const ZipArchive> m_archive;
     std::string m_folder;                 // in the archive, with its slash
     std::vector<ByteSourcePtr> m_records; // by entry, once opened
+    std::size_t m_nextRecord = 0;         // Storages lie in the order in which the pickle names them.
 
     std::unordered_map<std::string, ByteSourcePtr> m_legacyStorages;
     std::optional<Error> m_legacyFault;
