@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/edit/dora.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/operations.h"
 #include "core/model/derived_sources.h"
@@ -12,6 +13,8 @@
 
 namespace wscope::operations {
 namespace {
+
+constexpr std::string_view magnitudeEnding = ".lora_magnitude_vector";
 
 SourcePtr asMatrix(const Tensor& tensor, bool transposed)
 {
@@ -30,8 +33,8 @@ public:
             refuse(fmt::format("{} is not a LoRA adapter with its adapter_config.json", adapter.location),
                    "choose the folder that PEFT's save_pretrained wrote");
         }
-        if (setting("use_dora").isTrue() || !setting("target_parameters").items().empty()) {
-            refuse("DoRA adapters, and adapters of bare parameters, cannot be merged here", "merge it with PEFT");
+        if (!setting("target_parameters").items().empty()) {
+            refuse("adapters of bare parameters cannot be merged here", "merge it with PEFT");
         }
         // The base may have a root that the adapter's names lack, as a training checkpoint does.
         for (const bool belowRoot : {false, true}) {
@@ -59,7 +62,8 @@ public:
             } else if (tensor.key.ends_with(".lora_embedding_A")) {
                 addProduct(tensor, ".lora_embedding_A", ".lora_embedding_B", true);
             } else if (contains(tensor.key, ".lora_") || contains(tensor.key, "trainable_tokens")) {
-                if (!tensor.key.ends_with(".lora_B.weight") && !tensor.key.ends_with(".lora_embedding_B")) {
+                if (!tensor.key.ends_with(".lora_B.weight") && !tensor.key.ends_with(".lora_embedding_B") &&
+                    !(setting("use_dora").isTrue() && tensor.key.ends_with(magnitudeEnding))) {
                     refuse(fmt::format("the adapter's '{}' is of a kind that cannot be merged here", tensor.key),
                            "merge it with PEFT");
                 }
@@ -146,11 +150,27 @@ private:
         const auto rank = static_cast<double>(a.shape()[0]);
         const double factor = alphaOf(module) / (setting("use_rslora").isTrue() ? std::sqrt(rank) : rank);
         SourcePtr& merged = m_merged.try_emplace(weight.stored, weight.stored).first->second;
-        merged =
-            mappedSource(weight.dtype(), merged, productSource(weight.shape(), left, right, static_cast<float>(factor)),
-                         [](std::span<double> values, std::span<const double> update) {
-                             std::ranges::transform(values, update, values.begin(), std::plus());
-                         });
+        const bool isDora = setting("use_dora").isTrue();
+        merged = mappedSource(isDora ? DType::Float32 : weight.dtype(), merged,
+                              productSource(weight.shape(), left, right, static_cast<float>(factor)),
+                              [](std::span<double> values, std::span<const double> update) {
+                                  std::ranges::transform(values, update, values.begin(), std::plus());
+                              });
+        if (isDora) {
+            // A Conv1D or an embedding keeps its outputs on the second axis.
+            merged =
+                mappedSource(weight.dtype(), rescaled(merged, prefix, transposed ? 1 : 0), nullptr, [](auto, auto) {});
+        }
+    }
+
+    SourcePtr rescaled(const SourcePtr& direction, const std::string& prefix, std::size_t axis) const
+    {
+        const auto found = m_adapterIndex.find(prefix + std::string(magnitudeEnding));
+        const SourcePtr magnitudes = found ? m_adapter.tensors[*found].values : nullptr;
+        if (!magnitudes || axis >= direction->shape().size() || magnitudes->elements() != direction->shape()[axis]) {
+            refuse(fmt::format("the DoRA adapter has no magnitudes that fit '{}'", prefix), "merge it with PEFT");
+        }
+        return withMagnitudes(direction, magnitudes, axis);
     }
 
     Checkpoint& m_base;

@@ -85,7 +85,7 @@ def edit_ties(ws):
 
 
 def edit_merge_lora(ws):
-    """A merge matches merge_and_unload: rank and alpha patterns, rsLoRA, embeddings, saved modules and Conv1D."""
+    """A merge matches merge_and_unload: rank and alpha patterns, rsLoRA, DoRA, embeddings, saved modules and Conv1D."""
     gpt2 = transformers.GPT2Config(n_layer=2, n_head=2, n_embd=32, vocab_size=50, bos_token_id=0, eos_token_id=0)
     transformers.GPT2LMHeadModel(gpt2).save_pretrained("gpt2")
     patterns = {"rank_pattern": {"v_proj": 3}, "alpha_pattern": {"layers.1.self_attn.q_proj": 40}}
@@ -93,6 +93,8 @@ def edit_merge_lora(ws):
         (llama(), {"target_modules": ["q_proj", "v_proj"], **patterns}),
         ("model", {"target_modules": ["embed_tokens", "up_proj"], "use_rslora": True, "modules_to_save": ["lm_head"]}),
         ("gpt2", {"target_modules": ["c_attn"], "fan_in_fan_out": True}),
+        ("model", {"target_modules": ["embed_tokens", "k_proj", "down_proj"], "use_dora": True}),
+        ("gpt2", {"target_modules": ["c_attn"], "fan_in_fan_out": True, "use_dora": True}),
     ]
     for i, (base, options) in enumerate(cases):
         model = transformers.AutoModelForCausalLM.from_pretrained(base, local_files_only=True)
