@@ -162,6 +162,7 @@ private Q_SLOTS:
         driver.open("tests/fixtures/corpus/bad-missing-shard/model");
         for (int column = 1; column < 4; ++column) {
             QCOMPARE(driver.rowOf("Keys", "lm_head.weight").siblingAtColumn(column).data(), "?");
+            QCOMPARE(driver.rowOf("Keys", "1").siblingAtColumn(column).data(), "?");
         }
     }
 

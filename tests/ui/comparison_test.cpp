@@ -53,6 +53,7 @@ private Q_SLOTS:
         settle();
         QVERIFY(driver.rowOf("Keys", "moved").isValid());
         QVERIFY(!driver.rowOf("Keys", "same").isValid());
+        QCOMPARE(driver.title(), "All that match");
     }
 
     void aPairShowsBothSidesAndJumpsToTheLargestDifference()
@@ -102,6 +103,9 @@ private Q_SLOTS:
         driver.open(sampleStep(100) + "/..");
         driver.type("Filter", "size>lots");
         QVERIFY(driver.banners().contains("size>lots"));
+        driver.type("Filter", "has:nan");
+        QVERIFY(driver.banners().contains("No key matches"));
+        QCOMPARE(driver.rowOf("Keys", driver.title()).row(), 0);
     }
 
     void aRuleAndAToleranceCloseTheGap()

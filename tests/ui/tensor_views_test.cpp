@@ -2,6 +2,7 @@
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
 #include "ui/document/document.h"
+#include "ui/document/snapshot.h"
 #include "ui/plots/heat_map_plot.h"
 #include "ui/plots/histogram_plot.h"
 #include "ui/tensor/value_grid.h"
@@ -31,6 +32,22 @@ std::uint64_t totalOf(const Histogram& histogram)
 {
     return std::accumulate(histogram.counts.begin(), histogram.counts.end(), std::uint64_t{0});
 }
+
+/// Zeros from a server that may be down.
+class FlakySource final : public TensorSource {
+public:
+    FlakySource() : TensorSource(DType::Float32, {10}) {}
+
+    void read(ElementRange, std::span<std::byte> bytes) const override
+    {
+        if (down) {
+            throw Error(ErrorKind::Io, "server", "the connection failed");
+        }
+        std::ranges::fill(bytes, std::byte{});
+    }
+
+    std::atomic<bool> down = true;
+};
 
 class TensorViewsTest : public QObject {
     Q_OBJECT
@@ -84,18 +101,23 @@ private Q_SLOTS:
         QVERIFY_THROWS_EXCEPTION(std::runtime_error, driver.trigger("Save Plot"));
     }
 
-    void aLogAxisWithinOneDecadeHasDistinctLabels()
+    void aNarrowAxisHasDistinctLabels()
     {
         Driver driver;
-        writeSafetensors(driver.scratch("a.safetensors"), {{"norm", {3}, {0.9F, 1, 1.1F}}});
+        writeSafetensors(driver.scratch("a.safetensors"),
+                         {{"norm", {3}, {0.9F, 1, 1.1F}}, {"steps", {2}, {375272, 375273}}});
         driver.open(driver.scratch("a.safetensors"));
+        const auto labels = [&] {
+            auto& canvas = driver.get<QCustomPlot>();
+            canvas.replot();
+            return canvas.xAxis->tickVectorLabels().join(' ');
+        };
+        driver.select("steps");
+        QVERIFY2(labels().contains("375272."), qPrintable(labels()));
         driver.select("norm");
         driver.press("Log magnitude");
         settle();
-        auto& canvas = driver.get<QCustomPlot>();
-        canvas.replot();
-        QVERIFY2(canvas.xAxis->tickVectorLabels().contains("1.05"),
-                 qPrintable(canvas.xAxis->tickVectorLabels().join(' ')));
+        QVERIFY2(labels().contains("1.05"), qPrintable(labels()));
     }
 
     void theReadOutFollowsAZoom()
@@ -109,6 +131,22 @@ private Q_SLOTS:
         QTest::keyClick(&plot, Qt::Key_Plus);
         QVERIFY(plot.readOutAt(point) != before);
         QTRY_COMPARE(driver.get<QLabel>("readOut").text(), plot.readOutAt(point));
+    }
+
+    void aTensorThatCouldNotBeReadIsTriedAgain()
+    {
+        Driver driver;
+        const auto source = std::make_shared<FlakySource>();
+        driver.workspace().add(new CheckpointPage(
+            snapshotOf({.location = "http://127.0.0.1/model.safetensors", .tensors = {makeTensor("w", source)}}, {})));
+        driver.select("w");
+        QVERIFY(driver.banners().contains("connection failed"));
+        QCOMPARE(driver.figure("tensorFigures", "Zeros"), "–");
+        source->down = false;
+        driver.press("Try again");
+        settle();
+        QVERIFY(!driver.banners().contains("connection failed"));
+        QCOMPARE(driver.figure("tensorFigures", "Zeros"), "100%");
     }
 
     void selectedTensorsAreOverlaid()

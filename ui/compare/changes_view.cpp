@@ -79,8 +79,9 @@ void ChangesView::setGroup(const ComparisonTree& tree, KeyTree::NodeId node)
     m_layers->setEntries(entries, same);
     if (!same) {
         const KeyTree::Node& group = (*tree.keys)[node];
-        m_title->setText(node == KeyTree::root ? "Whole comparison"
-                                               : oneLine(group.key.empty() ? group.name : group.key));
+        const char* all =
+            group.entryCount < tree.state->comparison.results.size() ? "All that match" : "Whole comparison";
+        m_title->setText(node == KeyTree::root ? all : oneLine(group.key.empty() ? group.name : group.key));
         listPairs(tree, node);
         listValues(tree.state->valueChanges);
     }

@@ -28,7 +28,7 @@ CheckpointTree withTotals(SnapshotPtr snapshot, KeyTreePtr keys, const Findings&
             return Totals{.values = 1};
         }
         const Tensor& tensor = snapshot->tensor(item);
-        const bool counts = !snapshot->repeated[item];
+        const bool counts = !snapshot->repeated[item] && !isOnlyAKey(tensor.dtype(), tensor.shape());
         return Totals{.elements = counts ? tensor.elements() : 0,
                       .bytes = counts ? tensor.bytes() : 0,
                       .tensors = 1,
@@ -88,6 +88,9 @@ QString CheckpointTreeModel::textOf(KeyTree::NodeId node, int column) const
         }
         return column == DTypeColumn ? toQt(value->typeName()) : oneLine(value->display());
     }
+    if (totals.dtype == DType::Unknown && totals.elements == 0) {
+        return "?";
+    }
     switch (column) {
     case DTypeColumn:
         return totals.dtype ? dtypeCell(*totals.dtype) : "mixed";
@@ -95,9 +98,7 @@ QString CheckpointTreeModel::textOf(KeyTree::NodeId node, int column) const
         return leaf ? shapeCell(*totals.dtype, snapshot.tensor(tree()->itemOf(node)).shape())
                     : toQt(formatCount(totals.elements));
     default:
-        if (totals.dtype == DType::Unknown && totals.bytes == 0) {
-            return "?";
-        }
+
         return leaf && snapshot.repeated[tree()->itemOf(node)] ? "tied" : bytesText(totals.bytes);
     }
 }

@@ -7,8 +7,9 @@
 
 namespace wscope::ui {
 
-KeyTreeModel::KeyTreeModel(QStringList headers, QString rootName, QObject* parent)
-    : QAbstractItemModel(parent), m_headers(std::move(headers)), m_rootName(std::move(rootName))
+KeyTreeModel::KeyTreeModel(QStringList headers, QString rootName, QObject* parent, QString narrowedRootName)
+    : QAbstractItemModel(parent), m_headers(std::move(headers)), m_rootName(std::move(rootName)),
+      m_narrowedRootName(std::move(narrowedRootName))
 {
 }
 
@@ -109,7 +110,7 @@ QVariant KeyTreeModel::cell(KeyTree::NodeId, int, int) const
 QString KeyTreeModel::nameOf(KeyTree::NodeId node) const
 {
     if (node == KeyTree::root) {
-        return m_narrowed ? "All that match" : m_rootName;
+        return m_narrowed ? m_narrowedRootName : m_rootName;
     }
     const KeyTree::Node& shown = (*m_tree)[node];
     const QString name = shown.name.empty() ? "(no name)" : oneLine(shown.name);

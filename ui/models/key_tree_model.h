@@ -19,7 +19,8 @@ class KeyTreeModel : public QAbstractItemModel {
     Q_OBJECT
 
 public:
-    KeyTreeModel(QStringList headers, QString rootName, QObject* parent);
+    /// `narrowedRootName` is for a root that stands for only what a filter left.
+    KeyTreeModel(QStringList headers, QString rootName, QObject* parent, QString narrowedRootName = "All that match");
 
     const KeyTreePtr& tree() const { return m_tree; }
     static KeyTree::NodeId nodeOf(const QModelIndex& index) { return static_cast<KeyTree::NodeId>(index.internalId()); }
@@ -35,7 +36,7 @@ public:
     /// Whether a view should unfold this row unasked, if it has the room.
     virtual bool isWorthOpening(KeyTree::NodeId node) const { return (*m_tree)[node].kind != KeyTree::Kind::Folded; }
 
-    /// Whether the next tree holds only what a filter left, which its root should say.
+    /// Whether the next tree holds only what a filter left.
     void setNarrowed(bool narrowed) { m_narrowed = narrowed; }
     bool isNarrowed() const { return m_narrowed; }
     /// Resets the model only if the tree is another one. `swapFigures` runs at the moment of the change.
@@ -51,6 +52,7 @@ private:
 
     QStringList m_headers;
     QString m_rootName;
+    QString m_narrowedRootName;
     KeyTreePtr m_tree;
     bool m_narrowed = false;
 };

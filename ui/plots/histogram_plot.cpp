@@ -102,7 +102,7 @@ QString HistogramPlot::readOutAt(const QPoint& point) const
 
 void HistogramPlot::draw()
 {
-    double tallest = 1;
+    double tallest = m_logCounts ? 10 : 1; // Under a decade, a log axis would have ticks at fractions.
     for (const Histogram& histogram : m_histograms) {
         for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
             tallest = std::max(tallest, histogram.height(bin));

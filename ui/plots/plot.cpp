@@ -3,10 +3,13 @@
 #include "ui/widgets/basics.h"
 
 #include <QMenu>
+#include <cfloat>
 #include <qcustomplot.h>
 
 namespace wscope::ui {
 namespace {
+
+constexpr int usualDigits = 6;
 
 class PaintedLayer final : public QCPLayerable {
 public:
@@ -23,15 +26,26 @@ private:
     std::function<void(QPainter&)> m_paint;
 };
 
-/// Within a decade or so, ticks fall between the powers of ten, and need their digits.
-class LogTicker final : public QCPAxisTickerLog {
+bool isPowerOfTen(double value)
+{
+    return std::abs(std::remainder(std::log10(value), 1.0)) < 1e-9;
+}
+
+/// Gives labels the digits that tell them apart, which in a narrow range are more than the axis asks for.
+template <typename Ticker>
+class DistinctLabels final : public Ticker {
 protected:
     QVector<QString> createLabelVector(const QVector<double>& ticks, const QLocale& locale, QChar format,
                                        int precision) override
     {
-        const bool powers = std::ranges::all_of(
-            ticks, [](double tick) { return std::abs(std::remainder(std::log10(tick), 1.0)) < 1e-9; });
-        return QCPAxisTickerLog::createLabelVector(ticks, locale, powers ? format : 'g', powers ? precision : 6);
+        if (format == 'e' && !std::ranges::all_of(ticks, isPowerOfTen)) {
+            return createLabelVector(ticks, locale, 'g', usualDigits);
+        }
+        QVector<QString> labels = Ticker::createLabelVector(ticks, locale, format, precision);
+        while (precision < DBL_DECIMAL_DIG && std::ranges::adjacent_find(labels) != labels.end()) {
+            labels = Ticker::createLabelVector(ticks, locale, format, ++precision);
+        }
+        return labels;
     }
 };
 
@@ -104,10 +118,14 @@ void Plot::setIntegral(QCPAxis* axis)
 void Plot::setLogarithmic(QCPAxis* axis, bool logarithmic)
 {
     axis->setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-    axis->setTicker(QSharedPointer<QCPAxisTicker>(logarithmic ? new LogTicker : new QCPAxisTicker));
+    if (logarithmic) {
+        axis->setTicker(QSharedPointer<DistinctLabels<QCPAxisTickerLog>>::create());
+    } else {
+        axis->setTicker(QSharedPointer<DistinctLabels<QCPAxisTicker>>::create());
+    }
     axis->ticker()->setTickStepStrategy(QCPAxisTicker::tssReadability);
     axis->setNumberFormat(logarithmic ? "eb" : "g");
-    axis->setNumberPrecision(logarithmic ? 0 : 6);
+    axis->setNumberPrecision(logarithmic ? 0 : usualDigits);
 }
 
 void Plot::styleAxis(QCPAxis* axis) const

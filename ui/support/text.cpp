@@ -113,6 +113,11 @@ QString shapeText(const Shape& shape)
     return toQt(formatShape(shape));
 }
 
+bool isOnlyAKey(DType dtype, const Shape& shape)
+{
+    return dtype == DType::Unknown && shape.empty();
+}
+
 QString dtypeCell(DType dtype)
 {
     return dtype == DType::Unknown ? "?" : toQt(infoOf(dtype).shortName);
@@ -120,7 +125,7 @@ QString dtypeCell(DType dtype)
 
 QString shapeCell(DType dtype, const Shape& shape)
 {
-    return dtype == DType::Unknown && shape.empty() ? "?" : shapeText(shape).remove(' ');
+    return isOnlyAKey(dtype, shape) ? "?" : shapeText(shape).remove(' ');
 }
 
 } // namespace wscope::ui

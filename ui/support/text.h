@@ -40,9 +40,10 @@ QString bytesText(std::uint64_t bytes);
 QString integerText(std::uint64_t value);
 QString countText(std::uint64_t count, std::string_view noun);
 QString shapeText(const Shape& shape);
+/// Of a tensor in a missing shard nothing else is known, and it must not read as a scalar.
+bool isOnlyAKey(DType dtype, const Shape& shape);
 /// For the narrow columns of a list.
 QString dtypeCell(DType dtype);
-/// Of a tensor in a missing shard only the key is known, which must not read as "scalar".
 QString shapeCell(DType dtype, const Shape& shape);
 
 } // namespace wscope::ui

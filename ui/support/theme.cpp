@@ -86,7 +86,7 @@ QHeaderView::section { background: $base; color: $muted; border: none; border-bo
 QHeaderView::section:vertical { border-bottom: none; border-right: 1px solid $line; padding: 0 6px; }
 QTableCornerButton::section { background: $base; border: none; }
 QTreeView, QTableView, QListView, QScrollArea { border: none; }
-QPlainTextEdit { border: 1px solid $line; }
+QPlainTextEdit, QListView#completions { border: 1px solid $line; }
 QSplitter::handle, QFrame#rule { background: $line; }
 QAbstractScrollArea::corner { background: $base; border: none; }
 QScrollBar { background: $base; border: none; }

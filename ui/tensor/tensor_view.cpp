@@ -21,7 +21,7 @@ namespace {
 QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
 {
     const Tensor& tensor = snapshot.tensor(position);
-    if (tensor.dtype() == DType::Unknown && tensor.shape().empty()) {
+    if (isOnlyAKey(tensor.dtype(), tensor.shape())) {
         return "Its dtype and shape are not known";
     }
     const auto tied = std::ranges::find_if(snapshot.checkpoint->tensors, [&](const Tensor& other) {
@@ -122,8 +122,8 @@ void TensorView::measure(const std::vector<Series>& series)
 {
     m_measuring = {};
     const std::optional<Stats> known = m_document.stats()->find(tensor().values);
-    showStats(known);
     if (known || series.empty()) {
+        showStats(known);
         return;
     }
     m_measuring = Task(
@@ -134,7 +134,13 @@ void TensorView::measure(const std::vector<Series>& series)
             cache->insert(one.values, stats);
             return stats;
         },
-        [this](const Stats& stats) { showStats(stats); }, [this](const Error& error) { m_finding->sayError(error); });
+        [this](const Stats& stats) { showStats(stats); },
+        [this](const Error& error) {
+            showStats(std::nullopt);
+            m_finding->sayError(error);
+            m_finding->addButton("Try again", [this] { setTensor(std::exchange(m_snapshot, nullptr), m_position); });
+        });
+    showStats(std::nullopt);
 }
 
 void TensorView::showStats(const std::optional<Stats>& stats)
@@ -142,7 +148,7 @@ void TensorView::showStats(const std::optional<Stats>& stats)
     std::vector<ShownFigure> figures = figuresOf(stats.value_or(Stats{}));
     if (!stats) {
         for (ShownFigure& figure : figures) {
-            figure = {figure.label, tensor().isReadable() ? "…" : "–", Tone::Muted};
+            figure = {figure.label, m_measuring.isRunning() ? "…" : "–", Tone::Muted};
         }
     }
     m_figures->setFigures(std::move(figures));

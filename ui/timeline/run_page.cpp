@@ -49,8 +49,9 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
     : m_location(std::move(location)), m_choices(std::move(choices)),
 
       m_summary(new Banner), m_loader(new Loader), m_steps(new StepList(m_choices)),
-      m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this)), m_tree(new KeyTreeView(m_model, {})),
-      m_filter(new FilterBox(m_tree)), m_filterNotice(new Banner), m_view(new TimelineView)
+      m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this, "Whole checkpoint")),
+      m_tree(new KeyTreeView(m_model, {})), m_filter(new FilterBox(m_tree)), m_filterNotice(new Banner),
+      m_view(new TimelineView)
 {
     m_summary->setObjectName("runSummary");
     m_filter->setPlaceholderText("Filter: q_proj  *.bias");
@@ -171,7 +172,9 @@ void RunPage::buildTree()
         [timeline = m_timeline, terms = m_filter->terms()](const Job& job) { return treeOf(timeline, terms, job); },
         [this](KeyTreePtr tree) {
             const std::string wanted = m_key;
-            m_filterNotice->hide();
+            m_filterNotice->say(Tone::Accent, tree->size() > 1 || m_filter->terms().empty()
+                                                  ? ""
+                                                  : "No key matches. Here the filter takes text and globs.");
             m_model->setNarrowed(!m_filter->terms().empty());
             m_model->setTree(std::move(tree));
             m_tree->selectKeys({wanted});

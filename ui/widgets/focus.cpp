@@ -18,7 +18,6 @@ public:
         show();
     }
 
-protected:
     bool eventFilter(QObject*, QEvent* event) override
     {
         if (event->type() == QEvent::Resize) {
@@ -30,6 +29,7 @@ protected:
         return false;
     }
 
+protected:
     void paintEvent(QPaintEvent*) override
     {
         QPainter painter(this);

@@ -34,6 +34,7 @@ LocationBox::LocationBox(const QString& name, Purpose purpose)
     std::ranges::transform(recentLocations(), std::back_inserter(recent), typedLocation);
     setCompleter(new QCompleter(recent, this));
     completer()->setFilterMode(Qt::MatchContains);
+    completer()->popup()->setObjectName("completions");
     addBrowser("folder", "Choose a folder…", QKeySequence("Ctrl+Shift+O"),
                [this, name] { return QFileDialog::getExistingDirectory(this, name, toQt(location())); });
     if (purpose == Purpose::Read) {

@@ -5,7 +5,6 @@
 #include "ui/support/icons.h"
 #include "ui/support/job_queue.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/focus.h"
 #include "ui/window/jobs_panel.h"
 
 #include <QtWidgets>
@@ -81,9 +80,9 @@ QAction* BottomPanel::addPane(QWidget* pane, const QKeySequence& shortcut)
         }
         setVisible(std::ranges::any_of(toggles(), &QAction::isChecked));
     });
-    connect(toggle, &QAction::triggered, this, [this](bool open) {
+    connect(toggle, &QAction::triggered, pane, [pane](bool open) {
         if (open) {
-            focusFirst(*this);
+            pane->setFocus();
         }
     });
     return toggle;
