@@ -45,7 +45,7 @@ KeyTreePtr treeOf(const Comparison& comparison, const std::string& terms, const 
 
 PairBrowser::PairBrowser(ComparisonSession& session)
     : m_session(session), m_model(new ComparisonTreeModel(this)),
-      m_tree(new KeyTreeView(m_model, {"bf16 49152×576", "bf16 49152×576", "other shape", "8.8e−05"},
+      m_tree(new KeyTreeView(m_model, {"e4m3 49152×576", "e4m3 49152×576", "other shape", "8.8e−05"},
                              {ComparisonTreeModel::LeftColumn, ComparisonTreeModel::RightColumn})),
       m_filter(new FilterBox(m_tree)), m_notice(new Banner)
 {
