@@ -4,6 +4,7 @@
 #include "core/formats/folder_formats.h"
 #include "core/formats/open.h"
 #include "core/formats/rank_pieces.h"
+#include "core/formats/steps.h"
 #include "core/formats/training_files.h"
 
 #include <algorithm>
@@ -45,8 +46,7 @@ public:
                 return {{root.location(), root.name(), stepIn(root.name())}};
             }
         }
-        std::ranges::stable_sort(m_found, {},
-                                 [](const CheckpointChoice& choice) { return choice.step.value_or(INT64_MAX); });
+        sortByStep(m_found);
         return m_found;
     }
 
@@ -99,8 +99,7 @@ private:
                 m_found[i].step.reset();
             }
         }
-        std::ranges::stable_sort(m_found, {},
-                                 [](const CheckpointChoice& choice) { return choice.step.value_or(INT64_MAX); });
+        sortByStep(m_found);
     }
 
     const Job& m_job;
@@ -109,23 +108,6 @@ private:
 };
 
 } // namespace
-
-std::optional<std::int64_t> stepIn(std::string_view label)
-{
-    // The surest first, as a name may hold an epoch and a loss too.
-    static const std::array patterns{
-        NamePattern(R"((?i:.*(?:step|iter(?:ation)?|checkpoint|ckpt|update)s?[-_=]?(\d{1,18})(?:[-_./].*)?))"),
-        NamePattern(R"((?i:.*epoch[-_=]?(\d{1,18})(?:[-_./].*)?))"),
-        NamePattern(R"((?:.*[-_=/.])?(\d{1,18})(?:\.[a-z.]+)?)"),
-        NamePattern(R"(.*\D(\d{3,18})\.[a-z.]+)"),
-    };
-    for (const NamePattern& pattern : patterns) {
-        if (const auto groups = pattern.groups(label)) {
-            return parseInteger(groups->front());
-        }
-    }
-    return std::nullopt;
-}
 
 std::vector<CheckpointChoice> findCheckpoints(std::string_view folder, const Job& job)
 {

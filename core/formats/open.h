@@ -20,9 +20,6 @@ struct CheckpointChoice {
     std::optional<std::int64_t> step;
 };
 
-/// 2000 for "step-2000", "ckpt_2000.pt" or "epoch=3-step=2000-loss=0.31.ckpt".
-std::optional<std::int64_t> stepIn(std::string_view label);
-
 /// The checkpoints in a run's folder or a hub-cache model folder, in step order, without opening them.
 std::vector<CheckpointChoice> findCheckpoints(std::string_view folder, const Job& job = {});
 

@@ -6,6 +6,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
+#include "core/formats/steps.h"
 #include "core/io/location.h"
 
 #include <algorithm>
@@ -117,7 +118,7 @@ std::vector<CheckpointChoice> checkpointsOfRun(std::span<const std::string> loca
     }
     // Without a number in every name, the order given is the best that we know.
     if (std::ranges::all_of(checkpoints, [](const CheckpointChoice& choice) { return choice.step.has_value(); })) {
-        std::ranges::stable_sort(checkpoints, {}, &CheckpointChoice::step);
+        sortByStep(checkpoints);
     }
     return checkpoints;
 }

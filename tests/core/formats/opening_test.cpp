@@ -1,3 +1,4 @@
+#include "core/formats/steps.h"
 #include "core/io/location.h"
 #include "tests/core/formats/test_files.h"
 
@@ -291,13 +292,20 @@ TEST(Opening, ReadingOneKeyReadsOnlyItsBytes)
 
 TEST(Steps, AreReadFromNamesAsTrainersWriteThem)
 {
-    for (const char* name : {"checkpoint-300", "global_step300", "iter_0000300", "epoch=2-step=300-loss=0.31.ckpt",
-                             "epoch=300-val_loss=0.31.ckpt", "model_300.pt", "model300.pth", "300"}) {
+    for (const char* name :
+         {"checkpoint-300", "global_step300", "iter_0000300", "epoch=2-step=300-loss=0.31.ckpt",
+          "epoch=300-val_loss=0.31.ckpt", "model_300.pt", "model300.pth", "300", "model-300-0.91.pt", "step_0.3k"}) {
         EXPECT_EQ(stepIn(name), 300) << name;
     }
     for (const char* name : {"last.ckpt", "gpt2.pt", "model.fp16.safetensors"}) {
         EXPECT_EQ(stepIn(name), std::nullopt) << name;
     }
+    std::vector<CheckpointChoice> run;
+    for (const char* name : {"last", "epoch2_iter100", "epoch1_iter500"}) {
+        run.push_back({name, name, stepIn(name)});
+    }
+    sortByStep(run);
+    EXPECT_EQ(run[0].label + " " + run[2].label, "epoch1_iter500 last");
 }
 
 } // namespace
