@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/edit/casting.h"
 #include "core/edit/edited_sources.h"
+#include "core/edit/edits.h"
 #include "core/edit/operations.h"
 #include "core/model/mapped_source.h"
 
@@ -11,6 +12,8 @@
 
 namespace wscope::operations {
 namespace {
+
+constexpr std::string_view tiedSetting = "config.tie_word_embeddings";
 
 /// A new key goes into the containers that its nearest neighbour is in.
 Nesting nestingFor(const Checkpoint& checkpoint, const std::string& key)
@@ -41,6 +44,30 @@ void requireSameShape(const Tensor& tensor, const Tensor& other, const std::stri
     }
 }
 
+/// For others, such as T5, tying is more than sharing a matrix.
+bool isCausalModel(const Checkpoint& checkpoint)
+{
+    const PlainValue* classes = checkpoint.findValue("config.architectures");
+    const std::string names = classes != nullptr ? classes->value.display() : "";
+    return contains(names, "ForCausalLM") || contains(names, "LMHeadModel");
+}
+
+/// transformers stores a tied head only as the embedding.
+void listTiedHead(Checkpoint& checkpoint)
+{
+    const PlainValue* tied = checkpoint.findValue(tiedSetting);
+    if (checkpoint.findTensor("lm_head.weight") != nullptr || !isCausalModel(checkpoint) ||
+        (tied != nullptr && !tied->value.isTrue())) {
+        return;
+    }
+    for (const char* key : {"model.embed_tokens.weight", "transformer.wte.weight", "wte.weight"}) {
+        if (const Tensor* embedding = checkpoint.findTensor(key)) {
+            put(checkpoint, "lm_head.weight", *embedding);
+            return;
+        }
+    }
+}
+
 } // namespace
 
 void tie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
@@ -55,9 +82,14 @@ void tie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     put(checkpoint, arguments.text("key"), owner);
 }
 
-void untie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
+void untie(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
 {
-    Tensor& tensor = tensorAt(checkpoint, arguments.text("key"));
+    const std::string& key = arguments.text("key");
+    const bool isHeadOrEmbedding = contains(key, "lm_head") || contains(key, "embed") || contains(key, "wte");
+    if (isHeadOrEmbedding) {
+        listTiedHead(checkpoint);
+    }
+    Tensor& tensor = tensorAt(checkpoint, key);
     if (std::ranges::count(checkpoint.tensors, tensor.stored, &Tensor::stored) < 2) {
         refuse(fmt::format("'{}' is not tied to another tensor", tensor.key));
     }
@@ -65,10 +97,8 @@ void untie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     tensor.stored = untiedSource(tensor.stored);
     tensor.values = isPlainTensor ? tensor.stored : untiedSource(tensor.values);
     // Or a Hugging Face loader would tie the head again.
-    const auto tied = std::ranges::find(checkpoint.values, "config.tie_word_embeddings", &PlainValue::key);
-    if (tied != checkpoint.values.end() &&
-        (contains(tensor.key, "lm_head") || contains(tensor.key, "embed") || contains(tensor.key, "wte"))) {
-        tied->value = false;
+    if (isHeadOrEmbedding && (checkpoint.findValue(tiedSetting) != nullptr || isCausalModel(checkpoint))) {
+        setValue(checkpoint, Arguments(edits::setValue(std::string(tiedSetting), "false").arguments), job);
     }
 }
 

@@ -1,7 +1,9 @@
 #include "core/base/text.h"
 #include "core/edit/dora.h"
 #include "core/edit/edited_sources.h"
+#include "core/edit/edits.h"
 #include "core/edit/operations.h"
+#include "core/io/input_errors.h"
 #include "core/model/derived_sources.h"
 #include "core/model/mapped_source.h"
 #include "core/model/views.h"
@@ -33,8 +35,9 @@ public:
             refuse(fmt::format("{} is not a LoRA adapter with its adapter_config.json", adapter.location),
                    "choose the folder that PEFT's save_pretrained wrote");
         }
-        if (!setting("target_parameters").items().empty()) {
-            refuse("adapters of bare parameters cannot be merged here", "merge it with PEFT");
+        if (!setting("target_parameters").items().empty() || !setting("layer_replication").items().empty()) {
+            refuse("adapters of bare parameters, or with replicated layers, cannot be merged here",
+                   "merge it with PEFT");
         }
         // The base may have a root that the adapter's names lack, as a training checkpoint does.
         for (const bool belowRoot : {false, true}) {
@@ -52,7 +55,8 @@ public:
     void run()
     {
         for (const Tensor& tensor : m_adapter.tensors) {
-            if (isUnder(tensor.key, "base_model.model") && !contains(tensor.key, ".lora_")) {
+            if (isUnder(tensor.key, "base_model.model") && !contains(tensor.key, ".lora_") &&
+                !contains(tensor.key, "trainable_tokens")) {
                 replaceWhole(tensor); // a module saved whole, such as a head or a resized embedding
             }
         }
@@ -105,7 +109,8 @@ private:
             }
         }
         refuse(fmt::format("the adapter changes '{}', which this checkpoint lacks", name),
-               "check that this is the adapter's base model");
+               "check that this is the adapter's base model; if it stores that tensor under another key, rename or tie "
+               "it first");
     }
 
     void replaceWhole(const Tensor& saved)
@@ -185,6 +190,12 @@ private:
 void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
 {
     const Checkpoint adapter = openOther(checkpoint, arguments.text("path"), job);
+    // An adapter's own head is apart from the embedding while it trains, so it must stay apart.
+    const bool hasHead = std::ranges::any_of(
+        adapter.tensors, [](const Tensor& tensor) { return isUnder(tensor.key, "base_model.model.lm_head"); });
+    if (hasHead && checkpoint.findTensor("lm_head.weight") == nullptr) {
+        failureOf([&] { untie(checkpoint, Arguments(edits::untie("lm_head.weight").arguments), job); });
+    }
     LoraMerge(checkpoint, adapter).run();
 }
 

@@ -49,11 +49,26 @@ void forgetParameters(Checkpoint& checkpoint, const Names& names)
             setting && value.key.find(".param_groups.") != std::string::npos && isDigits(setting->parameter);
         return setting && !isGroup && names.contains(std::string(setting->parameter));
     });
-    for (PlainValue& value : checkpoint.values) {
-        if (listsParameters(value)) {
-            Value::Items items(value.value.items().begin(), value.value.items().end());
-            std::erase_if(items, [&](const Value& item) { return names.contains(item.display(std::string::npos)); });
-            value.value = Value::list(std::move(items));
+    for (PlainValue& members : checkpoint.values) {
+        if (!listsParameters(members) || lastPart(members.key) != "params") {
+            continue;
+        }
+        const Value before = members.value;
+        const auto shorten = [&](Value& list) {
+            Value::Items kept;
+            for (std::size_t i = 0; i < list.items().size(); ++i) {
+                if (i >= before.items().size() || !names.contains(before.items()[i].display(std::string::npos))) {
+                    kept.push_back(list.items()[i]);
+                }
+            }
+            list = Value::list(std::move(kept));
+        };
+        shorten(members.value);
+        // "param_names" runs beside "params", which may hold only numbers.
+        const auto labels = std::ranges::find(
+            checkpoint.values, members.key.substr(0, members.key.size() - 1) + "_names", &PlainValue::key);
+        if (labels != checkpoint.values.end()) {
+            shorten(labels->value);
         }
     }
 }

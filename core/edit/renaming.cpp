@@ -105,6 +105,12 @@ private:
         if (!isRenamed(owner)) {
             return;
         }
+        // State that is keyed by position may have its names in param_names alone.
+        const auto named = sharedName(m_checkpoint.tensors[*owner].key, tensorKeys[*owner], parameter.name);
+        if (named && named->before == parameter.name && !parameter.state.empty() &&
+            findParts(m_checkpoint.tensors[parameter.state.front().tensor].key, parameter.name) == std::string::npos) {
+            parameterNames.emplace(named->before, named->after);
+        }
         std::vector<std::optional<std::size_t>> companions{parameter.weight, parameter.master};
         for (const Parameter::State& state : parameter.state) {
             companions.push_back(parameter.inferred ? std::nullopt : std::optional(state.tensor));

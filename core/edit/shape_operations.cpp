@@ -40,9 +40,16 @@ void rearrange(Checkpoint& checkpoint, const Tensor& tensor,
     std::vector<std::size_t> tensors{position};
     for (std::size_t i = 0; i < checkpoint.tensors.size() && links.parts[position] != Part::Moment; ++i) {
         const Tensor& other = checkpoint.tensors[i];
-        if (links.parameterOf[i] && links.parameterOf[i] == links.parameterOf[position] &&
-            links.parts[i] != Part::Other && other.shape() == tensor.shape() && other.stored == other.values) {
+        if (!links.parameterOf[i] || links.parameterOf[i] != links.parameterOf[position] ||
+            links.parts[i] == Part::Other) {
+            continue;
+        }
+        if (other.shape() == tensor.shape() && other.stored == other.values) {
             tensors.push_back(i);
+        } else if (links.parts[i] == Part::Moment) {
+            refuse(fmt::format("the optimizer's '{}' is not of the shape of '{}', and cannot follow it", other.key,
+                               tensor.key),
+                   "delete that parameter's optimizer state first");
         }
     }
     replaceSources(checkpoint, tensors, [&](const Tensor& each) {
