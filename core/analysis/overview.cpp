@@ -80,7 +80,8 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, s
     }
     overview.headline += " · " + countOf(overview.tensors, "tensor");
     if (overview.parameters > 0) {
-        overview.headline += fmt::format(" · {} parameters", formatCount(overview.parameters));
+        overview.headline +=
+            fmt::format(" · {} parameter{}", formatCount(overview.parameters), overview.parameters == 1 ? "" : "s");
     }
     overview.headline += " · " + formatBytes(overview.bytes);
     return overview;

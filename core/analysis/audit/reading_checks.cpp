@@ -114,7 +114,12 @@ void untrainedRows(Subject& subject)
 {
     constexpr std::uint64_t mostRows = 1 << 21;
     const std::vector<Tensor>& tensors = subject.checkpoint.tensors;
-    const PlainValue* padding = subject.checkpoint.findValue("config.pad_token_id");
+    std::vector<std::optional<std::uint64_t>> padding; // A model of several parts has a config for each.
+    for (const PlainValue& value : subject.checkpoint.values) {
+        if (isUnder(value.key, "config") && lastPart(value.key) == "pad_token_id") {
+            padding.push_back(value.value.unsignedInteger());
+        }
+    }
     const auto embeddings = subject.tensorsWhere([&](std::size_t i) {
         return subject.isLearned(i) && tensors[i].values->shape().size() == 2 && tensors[i].shape()[0] <= mostRows &&
                isTokenEmbedding(tensors[i].key);
@@ -131,7 +136,7 @@ void untrainedRows(Subject& subject)
         std::vector<std::string> rows;
         std::optional<std::uint64_t> first;
         for (std::uint64_t row = 0; row < norms.size(); ++row) {
-            if (norms[row] < negligible && (padding == nullptr || padding->value.unsignedInteger() != row)) {
+            if (norms[row] < negligible && std::ranges::find(padding, row) == padding.end()) {
                 rows.push_back(std::to_string(row));
                 first = first.value_or(row * shape[1]);
             }

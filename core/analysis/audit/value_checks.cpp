@@ -3,9 +3,11 @@
 #include "core/analysis/search.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/model/wrappers.h"
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <set>
 #include <unordered_set>
 
 namespace wscope::checks {
@@ -24,11 +26,25 @@ Spot locate(const Subject& subject, std::size_t tensor, Sought sought)
             element && !values->shape().empty() ? " at " + formatIndex(indexOf(*element, values->shape())) : ""};
 }
 
+/// A score that a training script saved beside the model. A class with no examples has NaN for one.
+bool isMetric(const Subject& subject, const Tensor& tensor)
+{
+    const std::string outer = toLower(partsOf(tensor.key, tensor.nesting).front().text);
+    const std::string_view name = lastPart(tensor.key);
+    const std::set<std::string_view> words{"best",     "metric", "metrics", "iou",  "miou",   "acc",
+                                           "accuracy", "score",  "scores",  "loss", "losses", "history"};
+    return !contains(outer, ".") && name != "weight" && name != "bias" && !contains(tensor.key, "scale") &&
+           std::ranges::any_of(split(outer, '_'), [&](std::string_view word) { return words.contains(word); }) &&
+           std::ranges::any_of(subject.checkpoint.tensors, [](const Tensor& other) {
+               return other.nesting.size() > 1 && isWeightsRoot(partsOf(other.key, other.nesting).front().text);
+           });
+}
+
 bool holdsBadValues(const Subject& subject, std::size_t i)
 {
     const Tensor& tensor = subject.checkpoint.tensors[i];
     const std::optional<Stats>& stats = subject.stats[i];
-    if (!stats || stats->finite() == stats->count) {
+    if (!stats || stats->finite() == stats->count || isMetric(subject, tensor)) {
         return false;
     }
     const std::string_view name = lastPart(tensor.key);
@@ -188,7 +204,8 @@ void halvable(Subject& subject)
         if (!found.empty()) {
             subject.findings.push_back(
                 {"halvable", Severity::Note, subject.keysOf(found),
-                 fmt::format("Only {} values are in {}.", nameOf(narrow), countOf(found.size(), "float32 tensor")),
+                 fmt::format("{} only values that {} holds exactly.",
+                             countOf(found.size(), "float32 tensor has", "float32 tensors have"), nameOf(narrow)),
                  "The weights were widened at some point, and take twice the room that they need.",
                  fmt::format("Convert them to {} to save {} with no loss.", nameOf(narrow), formatBytes(saving)),
                  std::nullopt, narrow});

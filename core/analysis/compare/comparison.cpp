@@ -78,6 +78,25 @@ PairResult compareElements(const Tensor& left, const Tensor& right, const Tolera
     return result;
 }
 
+/// safetensors keeps one name of a tied weight, and a state dict all of them.
+void explainTiedNames(Comparison& comparison)
+{
+    std::unordered_map<const TensorSource*, PairResult*> unmatched;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) { // The unmatched come first.
+        const std::array sides{comparison.leftOf(i), comparison.rightOf(i)};
+        if (sides[0] == nullptr || sides[1] == nullptr) {
+            unmatched.emplace((sides[0] != nullptr ? sides[0] : sides[1])->stored.get(), &comparison.results[i]);
+            continue;
+        }
+        for (const Tensor* tensor : sides) {
+            const auto twin = unmatched.find(tensor->stored.get());
+            if (twin != unmatched.end() && (twin->second->status == Status::OnlyLeft) == (tensor == sides[0])) {
+                twin->second->explanation = fmt::format("Only another name for {}, to which it is tied.", tensor->key);
+            }
+        }
+    }
+}
+
 bool needsReading(const PairResult& result)
 {
     return result.status == Status::Pending || result.status == Status::Reshaped;
@@ -127,6 +146,7 @@ Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignO
     for (std::size_t i = 0; i < comparison.alignment.pairs.size(); ++i) {
         comparison.results.push_back(resultFromStructure(comparison.leftOf(i), comparison.rightOf(i)));
     }
+    explainTiedNames(comparison);
     return comparison;
 }
 

@@ -66,7 +66,8 @@ std::string changedSentence(const Comparison& comparison, std::size_t changed, s
     text += changed == 1 ? ": " + comparison.keyOf(last) : changed < matched ? whereChanged(comparison) : "";
     if (std::isfinite(total.relativeL2()) && total.relativeL2() > 0) {
         text += fmt::format(". {} by {} in L2", changed == 1 ? "It differs" : "They differ",
-                            formatShare(total.relativeL2()));
+                            total.relativeL2() < 10 ? formatShare(total.relativeL2())
+                                                    : "a factor of " + formatNumber(total.relativeL2(), 2));
     }
     return text + ".";
 }
