@@ -113,6 +113,26 @@ void keepWhatOverflows(const Checkpoint& checkpoint, DTypeChoice& choice, const 
     }
 }
 
+void warnOfSecondMoments(const Checkpoint& checkpoint, DTypeChoice& choice)
+{
+    // They are squares of small gradients, far below what float16 or fp8 can hold.
+    constexpr double usuallyEnough = 1e-30;
+    std::uint64_t count = 0;
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        const std::optional<DType> dtype = choice.dtypes[i];
+        if (dtype && dtype != tensor.dtype() && contains(tensor.key, "exp_avg_sq")) {
+            count += rangeOf(*dtype).smallest > usuallyEnough ? 1 : 0;
+        }
+    }
+    if (count > 0) {
+        choice.notes.push_back(
+            fmt::format("The cast will flush the small values of {} to zero, and Adam divides by them. To "
+                        "resume training, keep their dtype (--cast '*exp_avg_sq*=keep').",
+                        countOf(count, "second moment")));
+    }
+}
+
 } // namespace
 
 DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::string> formerKeys,
@@ -144,6 +164,7 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::stri
     if (options.onOverflow == OverflowPolicy::KeepDType) {
         keepWhatOverflows(checkpoint, choice, job);
     }
+    warnOfSecondMoments(checkpoint, choice);
     return choice;
 }
 

@@ -97,8 +97,13 @@ Names inferenceNames(const Checkpoint& checkpoint)
     } else if (container) {
         descend(names, *container);
     }
+    // A wrapper holds every submodule. Beside others, "module" is an ordinary name.
+    const bool hasOtherModules = std::ranges::any_of(
+        names, [](const auto& name) { return name && contains(*name, ".") && !isUnder(*name, "module"); });
     for (std::optional<std::string>& name : names) {
-        name = name ? std::optional(withoutWrappers(*name)) : name;
+        if (name && !(hasOtherModules && isUnder(*name, "module"))) {
+            name = withoutWrappers(*name);
+        }
     }
     // A LightningModule or an application's state holds the model under one more name.
     bool anyNameWillDo = checkpoint.findValue("pytorch-lightning_version") != nullptr;

@@ -1,12 +1,15 @@
 #include "core/export/plan.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/edit/casting.h"
 #include "core/edit/edits.h"
 #include "core/edit/renaming.h"
 #include "core/export/dtype_choice.h"
 #include "core/export/inference.h"
 #include "core/export/publish.h"
+#include "core/export/replacement.h"
+#include "core/formats/open.h"
 #include "core/formats/side_files.h"
 #include "core/io/location.h"
 #include "core/io/output.h"
@@ -15,6 +18,7 @@
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <set>
 #include <unordered_set>
 
 namespace wscope {
@@ -40,6 +44,7 @@ public:
         }
         leaveOutUnreadable();
         rename();
+        compareWithConfigured();
         castInto(plan);
         plan.layout = layOut(m_checkpoint, m_options.target, m_options.layout);
         plan.layout.leftOut.insert(plan.layout.leftOut.begin(), m_leftOut.begin(), m_leftOut.end());
@@ -69,6 +74,10 @@ private:
     {
         const bool toSafetensors =
             m_options.target == Target::SafetensorsFile || m_options.target == Target::SafetensorsFolder;
+        // First, so that one command can give a value another type.
+        for (const std::string& key : m_options.unset) {
+            m_checkpoint = applyEdit(std::move(m_checkpoint), edits::unsetValue(key), m_job);
+        }
         for (const std::string& assignment : m_options.set) {
             const std::size_t equals = assignment.find('=');
             if (equals == std::string::npos) {
@@ -84,9 +93,6 @@ private:
             }
             m_checkpoint =
                 applyEdit(std::move(m_checkpoint), edits::setValue(key, assignment.substr(equals + 1)), m_job);
-        }
-        for (const std::string& key : m_options.unset) {
-            m_checkpoint = applyEdit(std::move(m_checkpoint), edits::unsetValue(key), m_job);
         }
     }
 
@@ -125,6 +131,12 @@ private:
     void takeModel()
     {
         const std::vector<std::optional<std::string>> names = inferenceNames(m_checkpoint);
+        std::set<std::string> otherGroups;
+        for (std::size_t i = 0; i < names.size(); ++i) {
+            if (!names[i]) {
+                otherGroups.emplace(split(m_checkpoint.tensors[i].key, '.').front());
+            }
+        }
         std::unordered_map<std::string, std::string> newKeys;
         keepTensors(
             [&](std::size_t i) { return names[i] && newKeys.emplace(m_checkpoint.tensors[i].key, *names[i]).second; });
@@ -142,9 +154,10 @@ private:
             tensor.nesting.clear();
         }
         if (newKeys.size() < names.size()) {
-            m_notes.push_back(fmt::format("The preset takes the model's {}, and leaves out {} of training state.",
+            m_notes.push_back(fmt::format("The preset takes the model's {}, and leaves out {} under {}.",
                                           countOf(newKeys.size(), "tensor"),
-                                          countOf(names.size() - newKeys.size(), "tensor")));
+                                          countOf(names.size() - newKeys.size(), "tensor"),
+                                          listOf(std::vector(otherGroups.begin(), otherGroups.end()), 8)));
         }
         if (m_checkpoint.findFile("config.json") == nullptr &&
             m_checkpoint.findFile("adapter_config.json") == nullptr && infoOf(m_options.target).splits) {
@@ -170,6 +183,24 @@ private:
         const auto renamer = [&](const std::string& key, const Nesting&) { return applyRules(rules, key); };
         if (!rules.empty() && renameKeys(m_checkpoint, renamer, StateFollows::Yes) == 0) {
             m_notes.emplace_back("The rename rules match no key.");
+        }
+    }
+
+    /// from_pretrained only logs keys that it cannot place, and runs on random weights.
+    void compareWithConfigured()
+    {
+        Checkpoint model;
+        if (!m_options.sideFilesFrom.empty()) {
+            failureOf([&] { model = openCheckpoint(m_options.sideFilesFrom, {}, m_job.silent()); });
+        }
+        const TensorIndex known(model);
+        if (!model.tensors.empty() && !m_checkpoint.tensors.empty() &&
+            std::ranges::none_of(m_checkpoint.tensors,
+                                 [&](const Tensor& tensor) { return known.find(tensor.key).has_value(); })) {
+            m_notes.push_back(
+                fmt::format("No key is also one of {}, which has keys such as “{}” where the export has “{}”. "
+                            "If from_pretrained reports missing weights, choose a root or rename the keys.",
+                            m_options.sideFilesFrom, model.tensors.front().key, m_checkpoint.tensors.front().key));
         }
     }
 
@@ -225,6 +256,7 @@ ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const 
     if (!plan.options.output.empty()) {
         plan.freeBytes = freeSpaceAt(plan.options.output);
         plan.outputExists = isOccupied(plan.options.output, infoOf(options.target).extension.empty());
+        std::ranges::move(notesOnReplacing(plan), std::back_inserter(plan.layout.notes));
     }
     return plan;
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/export/publish.h"
+#include "core/export/replacement.h"
 #include "core/export/share_writer.h"
 #include "core/export/writing.h"
 
@@ -16,22 +17,6 @@ namespace fs = std::filesystem;
 bool wantsFolder(const ExportPlan& plan)
 {
     return infoOf(plan.options.target).extension.empty();
-}
-
-std::vector<std::string> filesToRetire(const ExportPlan& plan, const fs::path& output)
-{
-    std::vector<std::string> names =
-        fs::is_directory(fs::symlink_status(output)) ? weightFilesIn(output.string()) : std::vector<std::string>();
-    // An offload index points into its source, which must then stay.
-    std::erase_if(names, [&](const std::string& name) {
-        return plan.options.target == Target::OffloadFolder &&
-               std::ranges::any_of(plan.source->files, [&](const CheckpointFile& file) {
-                   std::error_code error;
-                   return file.bytes && file.name != "index.json" && !file.name.ends_with(".dat") &&
-                          fs::equivalent(file.bytes->name(), output / name, error);
-               });
-    });
-    return names;
 }
 
 void finish(const ExportPlan& plan, const Staging& staging, const Schedule& schedule, const Completed& completed,
@@ -49,8 +34,7 @@ void finish(const ExportPlan& plan, const Staging& staging, const Schedule& sche
         publishFile(staging.pathOf(plan.layout.files.front()), output);
         return;
     }
-    FolderPublication publication{
-        staging.filesFolder(), output, staging.spareFolder(), {}, filesToRetire(plan, output)};
+    FolderPublication publication{staging.filesFolder(), output, staging.spareFolder(), {}, filesToRetire(plan)};
     std::ranges::transform(plan.layout.files, std::back_inserter(publication.names), &FileLayout::name);
     publishFolder(publication);
 }

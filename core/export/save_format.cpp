@@ -1,4 +1,7 @@
+#include "core/base/text.h"
 #include "core/export/options.h"
+#include "core/formats/huggingface/huggingface.h"
+#include "core/formats/training_files.h"
 #include "core/io/location.h"
 
 #include <algorithm>
@@ -12,22 +15,39 @@ bool hasSavedValues(const Checkpoint& checkpoint)
     return std::ranges::find(checkpoint.values, ValueOrigin::State, &PlainValue::origin) != checkpoint.values.end();
 }
 
-std::size_t countDataFiles(const Checkpoint& checkpoint, std::string_view ending = {})
+std::vector<const CheckpointFile*> dataFilesOf(const Checkpoint& checkpoint)
 {
-    return static_cast<std::size_t>(std::ranges::count_if(checkpoint.files, [&](const CheckpointFile& file) {
+    std::vector<const CheckpointFile*> files;
+    for (const CheckpointFile& file : checkpoint.files) {
         // A file that an edit drew on is listed by its whole path.
-        return file.role == FileRole::Data && file.name.ends_with(ending) && !file.name.starts_with('/') &&
-               !isRemote(file.name);
-    }));
+        if (file.role == FileRole::Data && !file.name.starts_with('/') && !isRemote(file.name) &&
+            !(checkpoint.format == "huggingface" && isTrainingFile(file.name))) {
+            files.push_back(&file);
+        }
+    }
+    return files;
+}
+
+/// A folder export has no place for other saved values, such as ZeRO's, and writes only the weights that a
+/// loader takes by default.
+bool fitsModelFolder(const Checkpoint& checkpoint)
+{
+    const TrainingFiles training(checkpoint);
+    return !contains(huggingface::familyOf(checkpoint), ".") &&
+           checkpoint.findFile(baseName(checkpoint.location)) == nullptr &&
+           std::ranges::all_of(checkpoint.values, [&](const PlainValue& value) {
+               return value.origin != ValueOrigin::State || training.holds(value);
+           });
 }
 
 /// The target that gives the same layout back, if there is one.
 std::optional<Target> ownTarget(const Checkpoint& checkpoint)
 {
     const std::string& format = checkpoint.format;
-    const bool isOneFile = countDataFiles(checkpoint) == 1;
-    if (format == "huggingface" && !hasSavedValues(checkpoint)) {
-        return countDataFiles(checkpoint, ".bin") > 0 ? Target::PytorchFolder : Target::SafetensorsFolder;
+    const std::vector<const CheckpointFile*> files = dataFilesOf(checkpoint);
+    const bool isOneFile = files.size() == 1;
+    if (format == "huggingface" && !files.empty() && fitsModelFolder(checkpoint)) {
+        return files.front()->name.ends_with(".bin") ? Target::PytorchFolder : Target::SafetensorsFolder;
     }
     if (format == "dcp" && checkpoint.findFile(".metadata") != nullptr) {
         return Target::DcpFolder;
@@ -61,10 +81,8 @@ SaveFormat saveFormatOf(const Checkpoint& checkpoint)
                         checkpoint.description, infoOf(save.options.target).label);
     }
     // Shards stay about as large as they were.
-    if (countDataFiles(checkpoint) > 1) {
-        save.options.layout.maxShardBytes = std::ranges::max(checkpoint.files, {}, [](const CheckpointFile& file) {
-                                                return file.role == FileRole::Data ? file.size : 0;
-                                            }).size;
+    if (const std::vector<const CheckpointFile*> files = dataFilesOf(checkpoint); files.size() > 1) {
+        save.options.layout.maxShardBytes = std::ranges::max(files, {}, &CheckpointFile::size)->size;
     } else {
         save.options.layout.maxShardBytes = std::max(save.options.layout.maxShardBytes, std::uint64_t{1} << 50U);
     }

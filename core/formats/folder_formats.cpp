@@ -15,9 +15,9 @@ namespace {
 // A whole model comes before the sharded state that a trainer may have left beside it.
 constexpr auto folderFormats = std::to_array<FolderFormat>({
     {offload::recognises, offload::read},
-    {gguf::recognisesSplit, gguf::readSplit, true},
+    {gguf::recognisesSplit, gguf::readSplit},
     {dcp::recognisesFragments, dcp::readFragments},
-    {huggingface::recognises, huggingface::read, true},
+    {huggingface::recognises, huggingface::read},
     {dcp::recognises, dcp::read},
     {deepspeed::recognises, deepspeed::read},
     {rank_files::recognises, rank_files::read},

@@ -6,10 +6,10 @@
 namespace wscope {
 
 /// A checkpoint of several files. `chosen` is the file in the folder that the user picked, or empty for the folder.
+/// Where the folder alone would lead to another checkpoint, `read` makes the chosen file the location.
 struct FolderFormat {
     bool (*recognises)(const Folder& folder, const std::string& chosen);
     void (*read)(const Folder& folder, const std::string& chosen, Reading& reading);
-    bool hasVariants = false; // one folder can hold several, which the chosen file tells apart
 };
 
 /// Null if the folder is not a checkpoint itself, or the file stands alone.

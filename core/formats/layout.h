@@ -75,8 +75,4 @@ const TargetInfo& infoOf(Target target);
 /// differ. Throws if the target cannot hold a tensor.
 Layout layOut(const Checkpoint& checkpoint, Target target, const LayoutOptions& options = {});
 
-/// The names of the weight and index files of whatever checkpoints are in a local folder: what replacing it must
-/// remove so that no stale shard remains. Side files and strangers are not among them.
-std::vector<std::string> weightFilesIn(const std::string& folder);
-
 } // namespace wscope

@@ -41,10 +41,6 @@ private:
         Reading reading(folder.location(), m_options.partial, m_job);
         reading.checkpoint.location = folder.location();
         format.read(folder, chosen, reading);
-        // A folder may hold several checkpoints, and then only the chosen file leads back to this one.
-        if (!chosen.empty() && format.hasVariants) {
-            reading.checkpoint.location = folder.path(chosen);
-        }
         return std::move(reading).finish();
     }
 

@@ -1,12 +1,33 @@
 #pragma once
 
 #include "core/formats/folder.h"
+#include "core/formats/layout.h"
 #include "core/formats/reading.h"
+
+#include <map>
 
 namespace wscope {
 
 /// Reads what a Transformers Trainer or accelerate saves beside the model, each file under its stem.
 void readTrainingFiles(const Folder& folder, Reading& reading);
 bool isTrainingFile(std::string_view name);
+
+/// The training files that a checkpoint was read from, for writing its state back to where a Trainer looks for it.
+class TrainingFiles {
+public:
+    /// The checkpoint must outlive it.
+    explicit TrainingFiles(const Checkpoint& checkpoint);
+
+    /// For a Tensor or a PlainValue.
+    bool holds(const auto& entry) const { return fileOf(entry.key, entry.nesting) != nullptr; }
+    /// A file whose content is unchanged is copied, Python objects and all.
+    void layOut(Layout& layout) const;
+
+private:
+    const CheckpointFile* fileOf(const std::string& key, const Nesting& nesting) const;
+
+    const Checkpoint& m_checkpoint;
+    std::map<std::string, const CheckpointFile*, std::less<>> m_files; // by stem
+};
 
 } // namespace wscope

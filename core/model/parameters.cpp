@@ -20,6 +20,11 @@ bool isBookkeeping(const Tensor& tensor)
     const std::vector<KeyPart> parts = partsOf(tensor.key, tensor.nesting);
     const std::size_t outer = parts.size() > 1 ? tensor.key.size() - parts.back().text.size() : tensor.key.find('.');
     const std::string words = replaceAll(toLower(std::string_view(tensor.key).substr(0, outer)), ".", "_");
+    // In a flat state dict, these are the parameters of a submodule that happens to have such a name.
+    if (const std::string_view name = lastPart(tensor.key);
+        parts.size() == 1 && (name == "weight" || name == "bias") && !contains(words, "optim")) {
+        return false;
+    }
     return contains(words, "random_state") || std::ranges::any_of(split(words, '_'), [](std::string_view word) {
                return word == "rng" || word == "optimizer" || word == "optim" || word.starts_with("scheduler") ||
                       word == "callbacks" || word == "loops" || word == "dataloader";

@@ -1,21 +1,14 @@
 """Hold each edit of a recipe against PyTorch and PEFT."""
 
-import json
 import sys
-from pathlib import Path
 
 import numpy as np
 import peft
 import torch
 import transformers
-from harness import CORPUS, equal, gguf_contents, llama, load, main, name, need, same, save, training_run
+from harness import CORPUS, equal, gguf_contents, llama, load, main, name, need, recipe, same, save, training_run
 from safetensors import safe_open
 from torch import inf, nan, randn, tensor
-
-
-def recipe(*steps):
-    Path("recipe.json").write_text(json.dumps({"format": "weightscope-recipe", "version": 1, "steps": steps}))
-    return "--recipe", "recipe.json"
 
 
 def edit_shapes(ws):

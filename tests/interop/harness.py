@@ -92,6 +92,11 @@ def load(path: str) -> dict[str, Any]:
     return load_file(path) if path.endswith(".safetensors") else torch.load(path, weights_only=True, mmap=True)
 
 
+def recipe(*steps: dict[str, Any]) -> tuple[str, str]:
+    Path("recipe.json").write_text(json.dumps({"format": "weightscope-recipe", "version": 1, "steps": steps}))
+    return "--recipe", "recipe.json"
+
+
 def edit_json(path: str, **changes: object) -> None:
     Path(path).write_text(json.dumps(json.loads(Path(path).read_text()) | changes))
 

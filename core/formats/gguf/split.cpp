@@ -36,6 +36,7 @@ bool recognisesSplit(const Folder&, const std::string& chosen)
 void readSplit(const Folder& folder, const std::string& chosen, Reading& reading)
 {
     const std::vector<std::string> groups = splitPattern().groups(chosen).value();
+    reading.checkpoint.location = folder.path(chosen);
     std::vector<std::string> paths;
     for (int i = 1; i <= numberIn(groups[1]); ++i) {
         paths.push_back(folder.path(fmt::format("{}-{:05}-of-{}.gguf", groups[0], i, groups[1])));

@@ -43,6 +43,9 @@ void noteOtherCopies(const Folder& folder, Reading& reading)
 void read(const Folder& folder, const std::string& chosen, Reading& reading)
 {
     const Weights weights = findWeights(folder, chosen).value();
+    if (!chosen.empty() && findWeights(folder, {}) != weights) {
+        reading.checkpoint.location = folder.path(chosen);
+    }
     readShards(folder, weights, reading);
     const std::size_t shards = reading.checkpoint.files.size() - (weights.index.empty() ? 0 : 1);
     const std::string& name = weights.index.empty() ? weights.files.front() : weights.index;

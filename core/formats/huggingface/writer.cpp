@@ -44,9 +44,8 @@ private:
 };
 
 /// transformers fills in the output embedding from the input one, if the config says that they are tied.
-TensorList withoutTiedHead(const Checkpoint& checkpoint, Layout& layout)
+TensorList withoutTiedHead(TensorList tensors, const Checkpoint& checkpoint, Layout& layout)
 {
-    TensorList tensors = allTensorsOf(checkpoint);
     const PlainValue* tied = checkpoint.findValue("config.tie_word_embeddings");
     const Tensor* head = checkpoint.findTensor("lm_head.weight");
     if (tied == nullptr || !tied->value.isTrue() || head == nullptr) {
@@ -65,6 +64,9 @@ TensorList withoutTiedHead(const Checkpoint& checkpoint, Layout& layout)
 std::string stemFor(const Checkpoint& checkpoint, std::string_view usual)
 {
     const auto has = [&](std::string_view key) { return checkpoint.findValue(key) != nullptr; };
+    if (const std::string family = familyOf(checkpoint); !isUnder(family, "model")) {
+        return family.substr(0, family.find('.'));
+    }
     if (has("adapter_config.peft_type") && checkpoint.findFile("config.json") == nullptr) {
         return "adapter_model";
     }
@@ -74,7 +76,11 @@ std::string stemFor(const Checkpoint& checkpoint, std::string_view usual)
 void layOutWeights(const TensorList& tensors, const WeightFormat& format, const LayoutOptions& options, Layout& layout)
 {
     const std::vector<TensorList> shards = splitIntoShards(tensors, options, format.sharesTies);
-    if (tensors.empty() || (shards.size() == 1 && !options.filePerTensor)) {
+    const bool isAdapter = format.stem == "adapter_model";
+    if (isAdapter && shards.size() > 1 && !options.filePerTensor) {
+        layout.notes.emplace_back("PEFT loads no sharded adapter, so it stays one file.");
+    }
+    if (tensors.empty() || ((shards.size() == 1 || isAdapter) && !options.filePerTensor)) {
         layout.files.push_back(format.layOutShard(fmt::format("{}{}", format.stem, format.extension), tensors));
         return;
     }
@@ -99,35 +105,48 @@ void layOutWeights(const TensorList& tensors, const WeightFormat& format, const 
         literalFile(fmt::format("{}{}.index.json", format.stem, format.extension), jsonFileText(index)));
 }
 
+Layout layOutFolder(const Checkpoint& checkpoint, const WeightFormat& format, const LayoutOptions& options)
+{
+    Layout layout{.files = layOutSideFiles(checkpoint)};
+    if (format.stem != "adapter_model" && checkpoint.format == "huggingface") {
+        // With it, a loader would look for an adapter that is not part of this model.
+        std::erase_if(layout.files, [](const FileLayout& file) { return file.name == "adapter_config.json"; });
+    }
+
+    const TrainingFiles training(checkpoint);
+    const auto isTraining = [&](const Tensor& tensor) { return training.holds(tensor); };
+    const bool keepsTrainingFiles = !options.filePerTensor && !std::ranges::all_of(checkpoint.tensors, isTraining);
+    TensorList tensors = allTensorsOf(checkpoint);
+    if (keepsTrainingFiles) {
+        training.layOut(layout);
+        std::erase_if(tensors, [&](const Tensor* tensor) { return isTraining(*tensor); });
+    }
+
+    const bool isSafetensors = format.extension == ".safetensors";
+    layOutWeights(isSafetensors ? withoutTiedHead(tensors, checkpoint, layout) : tensors, format, options, layout);
+    const auto isKept = [&](const PlainValue& value) {
+        return value.origin == ValueOrigin::SideFile || (keepsTrainingFiles && training.holds(value)) ||
+               (isSafetensors && value.origin == ValueOrigin::SafetensorsHeader);
+    };
+    leaveOutValues(checkpoint, isSafetensors ? "safetensors" : "a model's folder", isKept, layout);
+    return layout;
+}
+
 } // namespace
 
 Layout layOutSafetensors(const Checkpoint& checkpoint, const LayoutOptions& options)
 {
-    Layout layout{.files = layOutSideFiles(checkpoint)};
     const Value metadata = safetensors::metadataOf(checkpoint);
     const auto layOutShard = [&](std::string name, const TensorList& tensors) {
         return safetensors::layOutTensors(std::move(name), tensors, metadata);
     };
-    layOutWeights(withoutTiedHead(checkpoint, layout),
-                  {stemFor(checkpoint, "model"), ".safetensors", false, layOutShard}, options, layout);
-    leaveOutValues(
-        checkpoint, "safetensors",
-        [](const PlainValue& value) {
-            return value.origin == ValueOrigin::SafetensorsHeader || value.origin == ValueOrigin::SideFile;
-        },
-        layout);
-    return layout;
+    return layOutFolder(checkpoint, {stemFor(checkpoint, "model"), ".safetensors", false, layOutShard}, options);
 }
 
 Layout layOutPytorch(const Checkpoint& checkpoint, const LayoutOptions& options)
 {
-    Layout layout{.files = layOutSideFiles(checkpoint)};
-    layOutWeights(allTensorsOf(checkpoint),
-                  {stemFor(checkpoint, "pytorch_model"), ".bin", true, pytorch::layOutTensors}, options, layout);
-    leaveOutValues(
-        checkpoint, "a model's folder", [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; },
-        layout);
-    return layout;
+    return layOutFolder(checkpoint, {stemFor(checkpoint, "pytorch_model"), ".bin", true, pytorch::layOutTensors},
+                        options);
 }
 
 } // namespace wscope::huggingface

@@ -56,7 +56,7 @@ public:
             m_pickle.tuple(items);
             break;
         case KeyTree::Form::Dict:
-            m_pickle.dict([&] { writeEntries(node, key); });
+            writeDict(node, key);
             break;
         }
     }
@@ -67,6 +67,16 @@ private:
         const std::size_t tensors = m_checkpoint.tensors.size();
         leaf < tensors ? m_archive.tensor(m_checkpoint.tensors[leaf])
                        : m_pickle.value(m_checkpoint.values[leaf - tensors].value);
+    }
+
+    void writeDict(std::size_t node, const std::string& key)
+    {
+        const auto dict = [&] { m_pickle.dict([&] { writeEntries(node, key); }); };
+        // Reading keeps no dict's class, and MultiStepLR is the one part of a saved state that needs its own.
+        const std::vector<KeyTree::Child>& children = m_tree[node].children;
+        const bool isCounter =
+            lastPart(key) == "milestones" && !children.empty() && children.front().part.kind == StepKind::IntegerKey;
+        isCounter ? m_pickle.call("collections", "Counter", dict) : dict();
     }
 
     void writeEntries(std::size_t node, const std::string& key)

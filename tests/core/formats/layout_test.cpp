@@ -1,5 +1,6 @@
 #include "core/base/json.h"
 #include "core/containers/zip.h"
+#include "core/formats/weight_files.h"
 #include "core/formats/zip_layout.h"
 #include "core/io/location.h"
 #include "tests/core/formats/test_files.h"
@@ -11,6 +12,7 @@ namespace wscope::test_files {
 namespace {
 
 using testing::ElementsAre;
+using testing::Key;
 using testing::UnorderedElementsAre;
 
 Checkpoint roundTrip(const Sandbox& sandbox, const Checkpoint& source, Target target, const LayoutOptions& options = {})
@@ -143,8 +145,8 @@ TEST(Layout, ReplacingAFolderRemovesOnlyItsWeights)
     }
     sandbox.write("model.safetensors.index.json", R"({"weight_map": {"w": "w.safetensors", "x": "notes.txt"}})");
     EXPECT_THAT(weightFilesIn(sandbox.path()),
-                UnorderedElementsAre("w.safetensors", "model.safetensors.index.json",
-                                     "model-00002-of-00009.safetensors", "__0_0.distcp"));
+                UnorderedElementsAre(Key("w.safetensors"), Key("model.safetensors.index.json"),
+                                     Key("model-00002-of-00009.safetensors"), Key("__0_0.distcp")));
 }
 
 TEST(Layout, Zip64ReachesPastFourGibibytes)
