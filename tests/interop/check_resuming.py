@@ -25,6 +25,26 @@ def convert_keeps_a_schedulers_milestones(ws):
         equal(resumed.get_last_lr(), original.get_last_lr(), "learning rate")
 
 
+def convert_gives_a_folder_that_a_trainer_resumes(ws):
+    data = [{"input_ids": tokens, "labels": tokens} for tokens in torch.randint(0, 100, (8, 6))]
+    base = llama()
+
+    def train(folder, checkpoint=None):
+        model = transformers.LlamaForCausalLM.from_pretrained(base, local_files_only=True)
+        settings = {"max_steps": 3, "save_steps": 1, "learning_rate": 0.01, "per_device_train_batch_size": 2}
+        arguments = transformers.TrainingArguments(folder, use_cpu=True, report_to=[], disable_tqdm=True, **settings)
+        trainer = transformers.Trainer(model, arguments, train_dataset=data)
+        trainer.remove_callback(transformers.PrinterCallback)
+        trainer.train(checkpoint)
+        return model.state_dict()
+
+    want = train("run")
+    # A setting that AdamW no longer reads, so that optimizer.pt is written anew and training stays the same.
+    ws.run("convert", "run/checkpoint-1", "edited", "--set", "optimizer.param_groups.0.initial_lr=0.5")
+    equal(load("edited/optimizer.pt")["param_groups"][0]["initial_lr"], 0.5, "the edited setting")
+    same(train("resumed", "edited"), want)
+
+
 def convert_warns_of_flushed_second_moments(ws):
     source = save(training_run()[0], "in.pt")
     need("second moments" in ws.run("convert", source, "a.pt", "--dtype", "float16").stderr, "no warning")
