@@ -67,20 +67,41 @@ bool isNamedAsScale(std::string_view key)
            name == "SCB" || name == "scale_weight" || name == "scale_input" || name == "weight_global_scale";
 }
 
+bool isQuantizedWeight(const Tensor& tensor)
+{
+    const bool narrow = itemSize(tensor.dtype()) == 1 || !isFloat(tensor.dtype());
+    return narrow && contains(lastPart(tensor.key), "weight") && !isNamedAsScale(tensor.key);
+}
+
+/// Those that a weight's values apply, whatever their names.
+std::unordered_set<SourcePtr> scalesIn(const Checkpoint& checkpoint)
+{
+    std::unordered_set<SourcePtr> scales;
+    for (const Tensor& tensor : checkpoint.tensors) {
+        if (tensor.scales) {
+            scales.insert(tensor.scales);
+        }
+    }
+    return scales;
+}
+
 void dropQuantization(Checkpoint& checkpoint, const std::unordered_set<std::string>& dequantizedModules,
-                      std::vector<std::size_t>& positions)
+                      const std::unordered_set<SourcePtr>& spentScales, std::vector<std::size_t>& positions)
 {
     std::vector<Tensor> kept;
+    const std::unordered_set<SourcePtr> needed = scalesIn(checkpoint);
     std::erase_if(positions, [&](std::size_t i) {
-        const std::string& key = checkpoint.tensors[i].key;
-        return isNamedAsScale(key) && dequantizedModules.contains(std::string(moduleOf(key)));
+        const Tensor& tensor = checkpoint.tensors[i];
+        return !needed.contains(tensor.stored) &&
+               (spentScales.contains(tensor.stored) ||
+                (isNamedAsScale(tensor.key) && dequantizedModules.contains(std::string(moduleOf(tensor.key)))));
     });
     kept.reserve(positions.size());
     for (const std::size_t i : positions) {
         kept.push_back(std::move(checkpoint.tensors[i]));
     }
     checkpoint.tensors = std::move(kept);
-    if (std::ranges::none_of(checkpoint.tensors, [](const Tensor& tensor) { return tensor.scales != nullptr; })) {
+    if (needed.empty() && std::ranges::none_of(checkpoint.tensors, isQuantizedWeight)) {
         std::erase_if(checkpoint.values,
                       [](const PlainValue& value) { return isUnder(value.key, "config.quantization_config"); });
     }
@@ -98,17 +119,17 @@ std::vector<bool> sparedFromCasts(const Checkpoint& checkpoint)
 {
     std::unordered_set<std::string_view> quantizedModules;
     for (const Tensor& tensor : checkpoint.tensors) {
-        const bool narrow = itemSize(tensor.dtype()) == 1 || !isFloat(tensor.dtype());
-        if (narrow && contains(lastPart(tensor.key), "weight") && !isNamedAsScale(tensor.key)) {
+        if (isQuantizedWeight(tensor)) {
             quantizedModules.insert(moduleOf(tensor.key));
         }
     }
+    const std::unordered_set<SourcePtr> scales = scalesIn(checkpoint);
     std::vector<bool> spared;
     spared.reserve(checkpoint.tensors.size());
     for (const Tensor& tensor : checkpoint.tensors) {
         const bool isStep = lastPart(tensor.key) == "step" && tensor.elements() == 1;
         const bool isScale = isNamedAsScale(tensor.key) && quantizedModules.contains(moduleOf(tensor.key));
-        spared.push_back(!holdsFloats(tensor) || isStep || isScale);
+        spared.push_back(!holdsFloats(tensor) || isStep || isScale || scales.contains(tensor.stored));
     }
     return spared;
 }
@@ -131,6 +152,7 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
 {
     std::map<std::pair<SourcePtr, DType>, SourcePtr> made;
     std::unordered_set<std::string> dequantizedModules;
+    std::unordered_set<SourcePtr> spentScales;
     std::vector<std::size_t> positions;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         Tensor& tensor = checkpoint.tensors[i];
@@ -141,6 +163,7 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
         const SourcePtr& input = castInput(tensor, *dtypes[i]);
         if (tensor.scales && input == tensor.values) {
             dequantizedModules.emplace(moduleOf(tensor.key));
+            spentScales.insert(tensor.scales);
         }
         SourcePtr& result = made[{input, *dtypes[i]}];
         if (!result) {
@@ -151,7 +174,7 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
         tensor = makeTensor(std::move(tensor.key), result, std::move(tensor.nesting));
     }
     if (!dequantizedModules.empty()) {
-        dropQuantization(checkpoint, dequantizedModules, positions);
+        dropQuantization(checkpoint, dequantizedModules, spentScales, positions);
     }
     return positions;
 }

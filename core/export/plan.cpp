@@ -5,11 +5,11 @@
 #include "core/edit/casting.h"
 #include "core/edit/edits.h"
 #include "core/edit/renaming.h"
+#include "core/export/cautions.h"
 #include "core/export/dtype_choice.h"
 #include "core/export/inference.h"
 #include "core/export/publish.h"
 #include "core/export/replacement.h"
-#include "core/formats/open.h"
 #include "core/formats/side_files.h"
 #include "core/io/location.h"
 #include "core/io/output.h"
@@ -44,8 +44,8 @@ public:
         }
         leaveOutUnreadable();
         rename();
-        compareWithConfigured();
         castInto(plan);
+        std::ranges::move(cautionsOn(m_checkpoint, m_options, m_job), std::back_inserter(m_notes));
         plan.layout = layOut(m_checkpoint, m_options.target, m_options.layout);
         plan.layout.leftOut.insert(plan.layout.leftOut.begin(), m_leftOut.begin(), m_leftOut.end());
         plan.layout.notes.insert(plan.layout.notes.begin(), m_notes.begin(), m_notes.end());
@@ -186,24 +186,6 @@ private:
         }
     }
 
-    /// from_pretrained only logs keys that it cannot place, and runs on random weights.
-    void compareWithConfigured()
-    {
-        Checkpoint model;
-        if (!m_options.sideFilesFrom.empty()) {
-            failureOf([&] { model = openCheckpoint(m_options.sideFilesFrom, {}, m_job.silent()); });
-        }
-        const TensorIndex known(model);
-        if (!model.tensors.empty() && !m_checkpoint.tensors.empty() &&
-            std::ranges::none_of(m_checkpoint.tensors,
-                                 [&](const Tensor& tensor) { return known.find(tensor.key).has_value(); })) {
-            m_notes.push_back(
-                fmt::format("No key is also one of {}, which has keys such as “{}” where the export has “{}”. "
-                            "If from_pretrained reports missing weights, choose a root or rename the keys.",
-                            m_options.sideFilesFrom, model.tensors.front().key, m_checkpoint.tensors.front().key));
-        }
-    }
-
     void castInto(ExportPlan& plan)
     {
         DTypeChoice choice = chooseDTypes(m_checkpoint, m_formerKeys, m_options, m_job);
@@ -221,6 +203,10 @@ private:
             onOverflow = m_options.onOverflow == OverflowPolicy::Clamp ? OnOverflow::Clamp : OnOverflow::Allow;
         }
         const std::vector<std::size_t> positions = castTensors(m_checkpoint, choice.dtypes, onOverflow);
+        if (positions.size() < before.size() && hasQuantizationConfig(m_checkpoint)) {
+            m_notes.emplace_back(
+                "Only some weights are dequantized, and the config's quantization_config still describes them all.");
+        }
         plan.tensors.reserve(positions.size());
         for (std::size_t i = 0; i < positions.size(); ++i) {
             plan.tensors.push_back(
