@@ -1,8 +1,8 @@
 #include "core/export/replacement.h"
 
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/export/publish.h"
-#include "core/formats/huggingface/huggingface.h"
 #include "core/formats/training_files.h"
 #include "core/formats/weight_files.h"
 
@@ -25,15 +25,56 @@ bool replacesFolder(const ExportPlan& plan)
 /// The last file is the index, or the only one with weights.
 std::string familyWritten(const ExportPlan& plan)
 {
-    return huggingface::familyOf(plan.layout.files.back().name);
+    return familyOf(plan.layout.files.back().name);
+}
+
+bool liesAt(const CheckpointFile& file, const fs::path& path)
+{
+    std::error_code error;
+    return file.bytes && fs::equivalent(file.bytes->name(), path, error);
 }
 
 bool isSourceFile(const ExportPlan& plan, const std::string& name)
 {
     return std::ranges::any_of(plan.source->files, [&](const CheckpointFile& file) {
-        std::error_code error;
-        return file.bytes && fs::equivalent(file.bytes->name(), fs::path(plan.options.output) / name, error);
+        return liesAt(file, fs::path(plan.options.output) / name);
     });
+}
+
+[[noreturn]] void refuse(const ExportPlan& plan, std::string cause)
+{
+    throw Error(ErrorKind::Invalid, plan.options.output, std::move(cause), "write to another place");
+}
+
+/// The whole checkpoint in place of one shard or rank would ruin the set.
+void refuseOneOfSeveral(const ExportPlan& plan)
+{
+    const std::vector<const CheckpointFile*> files = ownFilesOf(*plan.source);
+    // The other files of a torch_xla checkpoint are only ever reached through its main one.
+    const std::size_t first = plan.source->format == "pytorch" ? 1 : 0;
+    for (std::size_t i = first; files.size() > 1 && i < files.size(); ++i) {
+        if (liesAt(*files[i], plan.options.output)) {
+            refuse(plan, fmt::format("it is only one of the source's {} files", files.size()));
+        }
+    }
+}
+
+/// Whatever of the source is neither replaced nor removed would hide the export, or be read beside it.
+void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_view>& replaced)
+{
+    const ExportOptions& options = plan.options;
+    const bool takesAPart = options.inference || !options.root.empty() || !options.selection.isEverything();
+    for (const CheckpointFile* file : ownFilesOf(*plan.source)) {
+        if (options.target == Target::OffloadFolder || !liesAt(*file, fs::path(options.output) / file->name)) {
+            continue;
+        }
+        if (!replaced.contains(file->name) && !takesAPart) {
+            refuse(plan, fmt::format("the source's {} would stay beside an export of the same tensors", file->name));
+        }
+        if (replaced.contains(file->name) && plan.source->format == "offload" && file->name.ends_with(".safetensors")) {
+            refuse(plan, fmt::format("{} may hold tensors that the offload index does not list", file->name));
+        }
+    }
 }
 
 } // namespace
@@ -58,6 +99,7 @@ std::vector<std::string> filesToRetire(const ExportPlan& plan)
 
 std::vector<std::string> notesOnReplacing(const ExportPlan& plan)
 {
+    refuseOneOfSeveral(plan);
     if (!replacesFolder(plan)) {
         return {};
     }
@@ -73,12 +115,14 @@ std::vector<std::string> notesOnReplacing(const ExportPlan& plan)
             continue;
         }
         if (!going.empty() && isSourceFile(plan, name)) {
-            throw Error(ErrorKind::Invalid, plan.options.output,
-                        fmt::format("the source is {}, and the export would replace {} beside it", name, listOf(going)),
-                        "write to another folder, or to a single file");
+            refuse(plan,
+                   fmt::format("the source is {}, and the export would replace {} beside it", name, listOf(going)));
         }
         staying.push_back(name);
     }
+    std::set<std::string_view> touched(going.begin(), going.end());
+    touched.insert(written.begin(), written.end());
+    refuseHalfAReplacement(plan, touched);
     for (const Entry& entry : listFolder(plan.options.output)) {
         if (isTrainingFile(entry.name) && !written.contains(entry.name)) {
             staying.push_back(entry.name);
@@ -86,6 +130,10 @@ std::vector<std::string> notesOnReplacing(const ExportPlan& plan)
     }
     std::erase_if(going, [&](const std::string& name) { return written.contains(name); });
     std::vector<std::string> notes;
+    if (plan.tensors.size() < plan.source->tensors.size() && isSourceFile(plan, plan.layout.files.back().name)) {
+        notes.push_back(fmt::format("This replaces the source with {} of its {}.", formatInteger(plan.tensors.size()),
+                                    countOf(plan.source->tensors.size(), "tensor")));
+    }
     if (!going.empty()) {
         notes.push_back(fmt::format("Replacing the output removes {}.", listOf(going, 5)));
     }

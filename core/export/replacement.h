@@ -9,7 +9,8 @@ namespace wscope {
 /// a variant such as model.fp16.safetensors, is another model.
 std::vector<std::string> filesToRetire(const ExportPlan& plan);
 
-/// Sentences on which files will go and which will stay. Throws if one variant would replace another in place.
+/// Sentences on which files will go and which will stay. Throws if the export would leave its own source in
+/// pieces, or lose what it has not read.
 std::vector<std::string> notesOnReplacing(const ExportPlan& plan);
 
 } // namespace wscope

@@ -1,7 +1,7 @@
 #include "core/base/text.h"
 #include "core/export/options.h"
-#include "core/formats/huggingface/huggingface.h"
 #include "core/formats/training_files.h"
+#include "core/formats/weight_files.h"
 #include "core/io/location.h"
 
 #include <algorithm>
@@ -17,14 +17,10 @@ bool hasSavedValues(const Checkpoint& checkpoint)
 
 std::vector<const CheckpointFile*> dataFilesOf(const Checkpoint& checkpoint)
 {
-    std::vector<const CheckpointFile*> files;
-    for (const CheckpointFile& file : checkpoint.files) {
-        // A file that an edit drew on is listed by its whole path.
-        if (file.role == FileRole::Data && !file.name.starts_with('/') && !isRemote(file.name) &&
-            !(checkpoint.format == "huggingface" && isTrainingFile(file.name))) {
-            files.push_back(&file);
-        }
-    }
+    std::vector<const CheckpointFile*> files = ownFilesOf(checkpoint);
+    std::erase_if(files, [&](const CheckpointFile* file) {
+        return file->role != FileRole::Data || (checkpoint.format == "huggingface" && isTrainingFile(file->name));
+    });
     return files;
 }
 
@@ -33,8 +29,7 @@ std::vector<const CheckpointFile*> dataFilesOf(const Checkpoint& checkpoint)
 bool fitsModelFolder(const Checkpoint& checkpoint)
 {
     const TrainingFiles training(checkpoint);
-    return !contains(huggingface::familyOf(checkpoint), ".") &&
-           checkpoint.findFile(baseName(checkpoint.location)) == nullptr &&
+    return !contains(familyOf(checkpoint), ".") && checkpoint.findFile(baseName(checkpoint.location)) == nullptr &&
            std::ranges::all_of(checkpoint.values, [&](const PlainValue& value) {
                return value.origin != ValueOrigin::State || training.holds(value);
            });
@@ -49,7 +44,7 @@ std::optional<Target> ownTarget(const Checkpoint& checkpoint)
     if (format == "huggingface" && !files.empty() && fitsModelFolder(checkpoint)) {
         return files.front()->name.ends_with(".bin") ? Target::PytorchFolder : Target::SafetensorsFolder;
     }
-    if (format == "dcp" && checkpoint.findFile(".metadata") != nullptr) {
+    if (format == "dcp" && checkpoint.findFile(".metadata") != nullptr && checkpoint.findFile("common.pt") == nullptr) {
         return Target::DcpFolder;
     }
     for (const auto& [name, target] : {std::pair("safetensors", Target::SafetensorsFile),

@@ -6,6 +6,8 @@
 #include "core/formats/huggingface/huggingface.h"
 #include "core/formats/offload/offload.h"
 
+#include <algorithm>
+
 namespace wscope {
 namespace {
 
@@ -20,7 +22,7 @@ Families indexedFiles(const Folder& folder)
             failureOf([&] {
                 for (const std::string& shard : huggingface::shardsOf(readJson(*openBytes(folder.path(entry.name))))) {
                     if (contains(shard, ".") && contains(entry.name, shard.substr(shard.rfind('.')) + ".index")) {
-                        files[shard] = huggingface::familyOf(entry.name);
+                        files[shard] = familyOf(entry.name);
                     }
                 }
             });
@@ -38,6 +40,29 @@ Families indexedFiles(const Folder& folder)
 
 } // namespace
 
+std::string familyOf(std::string_view name)
+{
+    if (!huggingface::isWeightsName(name)) {
+        return "model";
+    }
+    std::string family;
+    for (std::string_view part : split(name.substr(name.starts_with("pytorch_") ? 8 : 0), '.')) {
+        part = part.substr(0, part.find('-'));
+        if (part != "safetensors" && part != "bin" && part != "index" && part != "json") {
+            family = joinKey(family, part);
+        }
+    }
+    return family;
+}
+
+std::string familyOf(const Checkpoint& checkpoint)
+{
+    const auto first = std::ranges::find_if(checkpoint.files, [](const CheckpointFile& file) {
+        return (file.role == FileRole::Data || file.role == FileRole::Index) && huggingface::isWeightsName(file.name);
+    });
+    return familyOf(first != checkpoint.files.end() ? first->name : "");
+}
+
 Families weightFilesIn(const std::string& folder)
 {
     const Folder place(folder);
@@ -49,9 +74,22 @@ Families weightFilesIn(const std::string& folder)
         }
         if (huggingface::isWeightsName(entry.name) || huggingface::isIndexName(entry.name) ||
             dcp::isOwnName(entry.name) || dcp::isFragmentName(entry.name)) {
-            files[entry.name] = huggingface::familyOf(entry.name);
+            files[entry.name] = familyOf(entry.name);
         } else if (const auto found = indexed.find(entry.name); found != indexed.end()) {
             files.insert(*found);
+        }
+    }
+    return files;
+}
+
+std::vector<const CheckpointFile*> ownFilesOf(const Checkpoint& checkpoint)
+{
+    std::vector<const CheckpointFile*> files;
+    for (const CheckpointFile& file : checkpoint.files) {
+        // A file that an edit drew on is listed by its whole path.
+        if ((file.role == FileRole::Data || file.role == FileRole::Index) && !file.name.starts_with('/') &&
+            !isRemote(file.name)) {
+            files.push_back(&file);
         }
     }
     return files;

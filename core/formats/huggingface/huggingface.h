@@ -21,11 +21,6 @@ std::vector<std::string> shardsOf(const Value& index);
 bool isIndexName(std::string_view name);
 /// True for the names that transformers, diffusers and PEFT give to weights, shards and indexes.
 bool isWeightsName(std::string_view name);
-/// The model that such a name belongs to, in whatever format and shards: "model", "adapter_model", "model.fp16".
-/// Any other name gives "model".
-std::string familyOf(std::string_view name);
-/// The family of the weights that were read.
-std::string familyOf(const Checkpoint& checkpoint);
 
 bool recognises(const Folder& folder, const std::string& chosen);
 void read(const Folder& folder, const std::string& chosen, Reading& reading);

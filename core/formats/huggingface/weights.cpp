@@ -132,29 +132,6 @@ bool isWeightsName(std::string_view name)
     return pattern.matches(name);
 }
 
-std::string familyOf(std::string_view name)
-{
-    if (!isWeightsName(name)) {
-        return "model";
-    }
-    std::string family;
-    for (std::string_view part : split(name.substr(name.starts_with("pytorch_") ? 8 : 0), '.')) {
-        part = part.substr(0, part.find('-'));
-        if (part != "safetensors" && part != "bin" && part != "index" && part != "json") {
-            family = joinKey(family, part);
-        }
-    }
-    return family;
-}
-
-std::string familyOf(const Checkpoint& checkpoint)
-{
-    const auto first = std::ranges::find_if(checkpoint.files, [](const CheckpointFile& file) {
-        return (file.role == FileRole::Data || file.role == FileRole::Index) && isWeightsName(file.name);
-    });
-    return familyOf(first != checkpoint.files.end() ? first->name : "");
-}
-
 std::vector<std::string> shardsOf(const Value& index)
 {
     std::set<std::string_view> distinct;

@@ -7,6 +7,7 @@
 #include "core/formats/safetensors/writer.h"
 #include "core/formats/side_files.h"
 #include "core/formats/training_files.h"
+#include "core/formats/weight_files.h"
 #include "core/io/url.h"
 
 #include <fmt/format.h>
@@ -77,8 +78,9 @@ void layOutWeights(const TensorList& tensors, const WeightFormat& format, const 
 {
     const std::vector<TensorList> shards = splitIntoShards(tensors, options, format.sharesTies);
     const bool isAdapter = format.stem == "adapter_model";
-    if (isAdapter && shards.size() > 1 && !options.filePerTensor) {
-        layout.notes.emplace_back("PEFT loads no sharded adapter, so it stays one file.");
+    if (isAdapter && shards.size() > 1) {
+        layout.notes.emplace_back(options.filePerTensor ? "PEFT cannot load an adapter of several files."
+                                                        : "PEFT loads no sharded adapter, so it stays one file.");
     }
     if (tensors.empty() || ((shards.size() == 1 || isAdapter) && !options.filePerTensor)) {
         layout.files.push_back(format.layOutShard(fmt::format("{}{}", format.stem, format.extension), tensors));

@@ -36,6 +36,21 @@ TEST(Replacing, SparesAVariantAndAnAdapterBesideTheModel)
     EXPECT_FALSE(fs::exists(model / "pytorch_model.bin"));
 }
 
+TEST(Replacing, NeverLeavesTheSourceInPieces)
+{
+    const Sandbox sandbox;
+    const fs::path zero = sandbox.copyCase("zero-stage2-bf16", "checkpoint");
+    const std::string rank = (zero / "global_step3" / "mp_rank_00_model_states.pt").string();
+    const ExportOptions overRank{.output = rank, .target = Target::PytorchFile, .overwrite = true};
+    expectError([&] { planExport(shared(openCheckpoint(rank)), overRank); }, ErrorKind::Invalid, "only one of");
+    expectError([&] { saveInPlace(zero, zero); }, ErrorKind::Invalid, "would stay beside");
+    saveInPlace(zero, zero, {.inference = true});
+    EXPECT_TRUE(fs::exists(rank) && fs::exists(zero / "model.safetensors"));
+
+    const fs::path offload = sandbox.copyCase("offload-safetensors", "offload");
+    expectError([&] { saveInPlace(offload, offload); }, ErrorKind::Invalid, "does not list");
+}
+
 TEST(Replacing, KeepsTheNameThatDiffusersLoads)
 {
     const Sandbox sandbox;
