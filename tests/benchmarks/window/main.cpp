@@ -164,11 +164,18 @@ void run(int count)
         "figures of the last tensor",
         [&] { driver.checkpointPage().land({document.snapshot()->checkpoint->tensors.back().key}); },
         [&] { return driver.figure("tensorFigures", "Max") == "0"; });
-    waitUntil([&] { return queue.activeCount() > 0 && queue.entries().back().task.progress()->read().doneBytes > 0; },
-              "the export to be writing");
+    // One that is all but done would finish and start the next, whose whole run would then be timed.
+    const auto isHalfway = [&] {
+        const double done = queue.activeCount() > 0 ? queue.entries().back().task.progress()->read().fraction() : 0;
+        return done > 0.4 && done < 0.8;
+    };
+    waitUntil(isHalfway, "the export to be halfway");
     timeUntil(
         "cancel the export", [&] { queue.cancel(queue.entries().size() - 1); },
         [&] { return queue.activeCount() == 0; });
+    if (queue.entries().back().state != JobQueue::State::Cancelled) {
+        fmt::print("the export finished before it could be cancelled\n");
+    }
     timeUntil("cancel the scan", [&] { document.stopScan(); }, Task::allIdle);
 }
 
