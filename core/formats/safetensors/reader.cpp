@@ -13,6 +13,9 @@
 namespace wscope::safetensors {
 namespace {
 
+/// Past this, nothing in a header can be trusted, and each error would take memory.
+constexpr std::size_t mostOverlaps = 1000;
+
 struct Span {
     std::uint64_t begin;
     std::uint64_t end;
@@ -54,6 +57,12 @@ public:
 private:
     void add(HeaderEntry& entry)
     {
+        // Overlaps between neighbours in the header show at once, without reading the rest of it.
+        if (!m_spans.empty() &&
+            std::max(m_spans.back().begin, entry.offsets[0]) < std::min(m_spans.back().end, entry.offsets[1]) &&
+            ++m_neighbourOverlaps > mostOverlaps) {
+            throw pastLimit(m_file->name(), "overlapping tensors", mostOverlaps);
+        }
         m_spans.push_back({entry.offsets[0], entry.offsets[1], m_tensors.size()});
         m_reading.addTensor(makeTensor(entry.name, sourceOf(entry)));
     }
@@ -106,7 +115,6 @@ private:
 
     void checkCoverage()
     {
-        constexpr std::size_t mostOverlaps = 1000;
         std::size_t overlaps = 0;
         const Span* farthest = nullptr;
         std::optional<Error> first;
@@ -122,7 +130,7 @@ private:
                                                                             inQuotes(m_tensors[span.tensor].key)));
                 first = first ? first : overlap;
                 if (++overlaps > mostOverlaps) {
-                    throw Error(*first); // Nothing in such a header can be trusted, and each error takes memory.
+                    throw Error(*first);
                 }
                 markUnreadable(span, overlap);
                 markUnreadable(*farthest, overlap);
@@ -155,6 +163,7 @@ private:
     Reading& m_reading;
     std::vector<Tensor>& m_tensors;
     std::vector<Span> m_spans;
+    std::size_t m_neighbourOverlaps = 0;
     std::uint64_t m_dataStart = 0;
     std::uint64_t m_dataBytes = 0;
 };
