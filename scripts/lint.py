@@ -5,6 +5,7 @@ A file that passed is skipped until it, a project header that it includes, its f
 """
 
 import argparse
+import functools
 import hashlib
 import json
 import os
@@ -50,13 +51,16 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
-def precompile(build: Path, flags: list[str], header: Path) -> Path:
-    """Parsing Qt and the standard library again for each file would take most of the time."""
+@functools.cache
+def precompile(build: Path, flags: tuple[str, ...], header: Path) -> Path:
+    """Parsing Qt and the standard library again for each file would take most of the time.
+
+    Each run makes its own, as an upgrade of any system header spoils it.
+    """
     output = build / "tidy" / f"{digest(*flags, header.read_text())}.pch"
-    if not output.exists() or output.stat().st_mtime < header.stat().st_mtime:
-        output.parent.mkdir(exist_ok=True)
-        options = ["-fpch-instantiate-templates", "-w", "-x", "c++-header"]
-        subprocess.run([COMPILER, *flags, *options, header, "-o", output], check=True)
+    output.parent.mkdir(exist_ok=True)
+    options = ["-fpch-instantiate-templates", "-w", "-x", "c++-header"]
+    subprocess.run([COMPILER, *flags, *options, header, "-o", output], check=True)
     return output
 
 
@@ -89,7 +93,7 @@ def main() -> int:
         portable = " ".join(flags).replace(str(build), "").replace(str(ROOT), "")
         stamp = CACHE / digest(settings, portable, *(file.read_text() for file in with_headers(source)))
         if not stamp.exists():
-            precompiled = ["-include-pch", str(precompile(build, flags, header))] if header else []
+            precompiled = ["-include-pch", str(precompile(build, tuple(flags), header))] if header else []
             pending.append((source, flags + precompiled, stamp))
 
     with ThreadPoolExecutor(args.jobs) as pool:
