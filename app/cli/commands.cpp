@@ -41,7 +41,7 @@ void writeReport(const std::string& path, const std::string& html, std::initiali
     const std::string target = normaliseLocation(path);
     for (const Checkpoint* source : sources) {
         for (const CheckpointFile& file : source->files) {
-            if (std::error_code error; file.bytes && std::filesystem::equivalent(file.bytes->name(), target, error)) {
+            if (file.liesAt(target)) {
                 throw Error(ErrorKind::Invalid, target, "the report would replace a file of the checkpoint",
                             "give it another name");
             }

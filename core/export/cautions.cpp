@@ -51,10 +51,7 @@ void checkScales(const Checkpoint& written, const ExportOptions& options, Cautio
                         "remain: {}. Keep each with its scales, or cast it to a wider dtype.",
                         countOf(parted.size(), "fp8 weight"), listOf(parted)));
     }
-    const bool hasBlocks = std::ranges::any_of(written.values, [](const PlainValue& value) {
-        return value.key.ends_with(".weight_block_size") || value.key.ends_with(".block_structure");
-    });
-    if (hasBlocks && !infoOf(options.target).splits) {
+    if (std::ranges::any_of(written.values, givesBlockSizes) && !infoOf(options.target).splits) {
         cautions.emplace_back("Only the config says how large the blocks of the fp8 scales are. Without it a reader "
                               "must guess, so keep it beside the export.");
     }

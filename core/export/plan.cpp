@@ -241,8 +241,10 @@ ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const 
     }
     if (!plan.options.output.empty()) {
         plan.freeBytes = freeSpaceAt(plan.options.output);
-        plan.outputExists = isOccupied(plan.options.output, infoOf(options.target).extension.empty());
-        std::ranges::move(notesOnReplacing(plan), std::back_inserter(plan.layout.notes));
+        plan.outputExists = isOccupied(plan.options.output, infoOf(options.target).isFolder());
+        const Replacement replacement = replacementBy(plan);
+        refuseHarmToSource(plan, replacement);
+        std::ranges::move(notesOn(plan, replacement), std::back_inserter(plan.layout.notes));
     }
     return plan;
 }

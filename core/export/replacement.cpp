@@ -18,26 +18,23 @@ namespace fs = std::filesystem;
 bool replacesFolder(const ExportPlan& plan)
 {
     std::error_code error;
-    return infoOf(plan.options.target).extension.empty() &&
+    return infoOf(plan.options.target).isFolder() &&
            fs::is_directory(fs::symlink_status(absoluteOutput(plan.options.output), error));
 }
 
-/// The last file is the index, or the only one with weights.
-std::string familyWritten(const ExportPlan& plan)
+std::set<std::string_view> namesWritten(const ExportPlan& plan)
 {
-    return familyOf(plan.layout.files.back().name);
-}
-
-bool liesAt(const CheckpointFile& file, const fs::path& path)
-{
-    std::error_code error;
-    return file.bytes && fs::equivalent(file.bytes->name(), path, error);
+    std::set<std::string_view> names;
+    for (const FileLayout& file : plan.layout.files) {
+        names.insert(file.name);
+    }
+    return names;
 }
 
 bool isSourceFile(const ExportPlan& plan, const std::string& name)
 {
     return std::ranges::any_of(plan.source->files, [&](const CheckpointFile& file) {
-        return liesAt(file, fs::path(plan.options.output) / name);
+        return file.liesAt(fs::path(plan.options.output) / name);
     });
 }
 
@@ -53,7 +50,7 @@ void refuseOneOfSeveral(const ExportPlan& plan)
     // The other files of a torch_xla checkpoint are only ever reached through its main one.
     const std::size_t first = plan.source->format == "pytorch" ? 1 : 0;
     for (std::size_t i = first; files.size() > 1 && i < files.size(); ++i) {
-        if (liesAt(*files[i], plan.options.output)) {
+        if (files[i]->liesAt(plan.options.output)) {
             refuse(plan, fmt::format("it is only one of the source's {} files", files.size()));
         }
     }
@@ -65,7 +62,7 @@ void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_v
     const ExportOptions& options = plan.options;
     const bool takesAPart = options.inference || !options.root.empty() || !options.selection.isEverything();
     for (const CheckpointFile* file : ownFilesOf(*plan.source)) {
-        if (options.target == Target::OffloadFolder || !liesAt(*file, fs::path(options.output) / file->name)) {
+        if (options.target == Target::OffloadFolder || !file->liesAt(fs::path(options.output) / file->name)) {
             continue;
         }
         if (!replaced.contains(file->name) && !takesAPart) {
@@ -79,50 +76,52 @@ void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_v
 
 } // namespace
 
-std::vector<std::string> filesToRetire(const ExportPlan& plan)
+Replacement replacementBy(const ExportPlan& plan)
 {
-    std::vector<std::string> names;
+    Replacement replacement;
     if (!replacesFolder(plan)) {
-        return names;
+        return replacement;
     }
-    const std::string written = familyWritten(plan);
+    // The last file is the index, or the only one with weights.
+    const std::string written = familyOf(plan.layout.files.back().name);
     for (const auto& [name, family] : weightFilesIn(plan.options.output)) {
         // An offload index points into its source, which must then stay.
         const bool isPointedAt = plan.options.target == Target::OffloadFolder && name != "index.json" &&
                                  !name.ends_with(".dat") && isSourceFile(plan, name);
-        if (family == written && !isPointedAt) {
-            names.push_back(name);
+        if (family != written) {
+            replacement.others.push_back(name);
+        } else if (!isPointedAt) {
+            replacement.retired.push_back(name);
         }
     }
-    return names;
+    return replacement;
 }
 
-std::vector<std::string> notesOnReplacing(const ExportPlan& plan)
+void refuseHarmToSource(const ExportPlan& plan, const Replacement& replacement)
 {
     refuseOneOfSeveral(plan);
     if (!replacesFolder(plan)) {
+        return;
+    }
+    for (const std::string& name : replacement.others) {
+        if (!replacement.retired.empty() && isSourceFile(plan, name)) {
+            refuse(plan, fmt::format("the source is {}, and the export would replace {} beside it", name,
+                                     listOf(replacement.retired)));
+        }
+    }
+    std::set<std::string_view> replaced = namesWritten(plan);
+    replaced.insert(replacement.retired.begin(), replacement.retired.end());
+    refuseHalfAReplacement(plan, replaced);
+}
+
+std::vector<std::string> notesOn(const ExportPlan& plan, const Replacement& replacement)
+{
+    if (!replacesFolder(plan)) {
         return {};
     }
-    std::set<std::string_view> written;
-    for (const FileLayout& file : plan.layout.files) {
-        written.insert(file.name);
-    }
-    std::vector<std::string> going = filesToRetire(plan);
-    std::vector<std::string> staying;
-    const std::string replaced = familyWritten(plan);
-    for (const auto& [name, family] : weightFilesIn(plan.options.output)) {
-        if (family == replaced) {
-            continue;
-        }
-        if (!going.empty() && isSourceFile(plan, name)) {
-            refuse(plan,
-                   fmt::format("the source is {}, and the export would replace {} beside it", name, listOf(going)));
-        }
-        staying.push_back(name);
-    }
-    std::set<std::string_view> touched(going.begin(), going.end());
-    touched.insert(written.begin(), written.end());
-    refuseHalfAReplacement(plan, touched);
+    const std::set<std::string_view> written = namesWritten(plan);
+    std::vector<std::string> going = replacement.retired;
+    std::vector<std::string> staying = replacement.others;
     for (const Entry& entry : listFolder(plan.options.output)) {
         if (isTrainingFile(entry.name) && !written.contains(entry.name)) {
             staying.push_back(entry.name);

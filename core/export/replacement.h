@@ -2,15 +2,23 @@
 
 #include "core/export/plan.h"
 
-/// What becomes of the weights that are already in an output folder.
 namespace wscope {
 
-/// The files of the model that the export replaces, so that no stale shard remains. An adapter beside a model, or
-/// a variant such as model.fp16.safetensors, is another model.
-std::vector<std::string> filesToRetire(const ExportPlan& plan);
+/// What becomes of the weights that are already in an output folder.
+struct Replacement {
+    /// The files of the model that the export replaces, so that no stale shard remains.
+    std::vector<std::string> retired;
+    /// Those of other models, which stay: an adapter beside a model, or a variant such as model.fp16.safetensors.
+    std::vector<std::string> others;
+};
 
-/// Sentences on which files will go and which will stay. Throws if the export would leave its own source in
-/// pieces, or lose what it has not read.
-std::vector<std::string> notesOnReplacing(const ExportPlan& plan);
+/// Looks at the output as it is now. Empty unless that is an existing folder.
+Replacement replacementBy(const ExportPlan& plan);
+
+/// Throws if the export would leave its own source in pieces, or lose what it has not read.
+void refuseHarmToSource(const ExportPlan& plan, const Replacement& replacement);
+
+/// Sentences on which files will go and which will stay.
+std::vector<std::string> notesOn(const ExportPlan& plan, const Replacement& replacement);
 
 } // namespace wscope

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 bool wantsFolder(const ExportPlan& plan)
 {
-    return infoOf(plan.options.target).extension.empty();
+    return infoOf(plan.options.target).isFolder();
 }
 
 void finish(const ExportPlan& plan, const Staging& staging, const Schedule& schedule, const Completed& completed,
@@ -34,7 +34,8 @@ void finish(const ExportPlan& plan, const Staging& staging, const Schedule& sche
         publishFile(staging.pathOf(plan.layout.files.front()), output);
         return;
     }
-    FolderPublication publication{staging.filesFolder(), output, staging.spareFolder(), {}, filesToRetire(plan)};
+    FolderPublication publication{
+        staging.filesFolder(), output, staging.spareFolder(), {}, replacementBy(plan).retired};
     std::ranges::transform(plan.layout.files, std::back_inserter(publication.names), &FileLayout::name);
     publishFolder(publication);
 }

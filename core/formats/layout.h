@@ -27,7 +27,8 @@ struct FileLayout {
     std::uint64_t size = 0;
     std::vector<Literal> literals; // bytes that nothing covers are zero
     std::vector<TensorSlot> slots;
-    ByteSourcePtr copyOf; // instead of literals and slots: a side file's content
+    ByteSourcePtr copyOf;         // instead of literals and slots: a side file's content
+    bool slotIsWholeFile = false; // its one slot copies a file, and is no tensor
 };
 
 /// Something that the target cannot hold as it is.
@@ -65,6 +66,8 @@ struct TargetInfo {
     std::string_view format;    // the word for --format; empty for a single file
     std::string_view extension; // ".safetensors"; empty for a folder
     bool splits;                // takes LayoutOptions
+
+    bool isFolder() const { return extension.empty(); }
 };
 
 std::span<const TargetInfo> allTargets();

@@ -10,10 +10,15 @@
 namespace wscope {
 namespace {
 
-std::optional<std::int64_t> epochIn(std::string_view label)
+const NamePattern& epochPattern()
 {
     static const NamePattern pattern(R"((?i:.*epoch[-_=]?(\d{1,18})(?:[-_./].*)?))");
-    const auto groups = pattern.groups(label);
+    return pattern;
+}
+
+std::optional<std::int64_t> epochIn(std::string_view label)
+{
+    const auto groups = epochPattern().groups(label);
     return groups ? parseInteger(groups->front()) : std::nullopt;
 }
 
@@ -29,7 +34,7 @@ std::optional<std::int64_t> stepIn(std::string_view label)
     // The surest first, as a name may hold an epoch and a loss too.
     static const std::array patterns{
         NamePattern(R"((?i:.*(?:step|iter(?:ation)?|checkpoint|ckpt|update)s?[-_=]?(\d{1,18})(?:[-_./].*)?))"),
-        NamePattern(R"((?i:.*epoch[-_=]?(\d{1,18})(?:[-_./].*)?))"),
+        epochPattern(),
         NamePattern(R"((?:.*[-_=/.])?(\d{1,18})[-_][a-z_=]*\d+\.\d+(?:\.[a-z.]+)?)"),
         NamePattern(R"((?:.*[-_=/.])?(\d{1,18})(?:\.[a-z.]+)?)"),
         NamePattern(R"(.*\D(\d{3,18})\.[a-z.]+)"),

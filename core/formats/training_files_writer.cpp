@@ -93,6 +93,7 @@ void TrainingFiles::layOut(Layout& layout) const
         if (isUnchanged(content, *file)) {
             // As a slot, so that a large copy shows progress, can be cancelled and is verified.
             appendSlot(written, file->name, denseSource(DType::UInt8, {file->size}, file->bytes));
+            written.slotIsWholeFile = true;
         } else {
             Layout own = pytorch::layOutFile(content, {});
             written = std::move(own.files.front());

@@ -1,6 +1,7 @@
 #include "core/model/checkpoint.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace wscope {
 namespace {
@@ -17,6 +18,12 @@ const T* findBy(const std::vector<T>& items, std::string T::* field, std::string
 std::string_view nameOf(Severity severity)
 {
     return severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "note";
+}
+
+bool CheckpointFile::liesAt(const std::string& path) const
+{
+    std::error_code error;
+    return bytes && std::filesystem::equivalent(bytes->name(), path, error);
 }
 
 const Tensor* Checkpoint::findTensor(std::string_view key) const

@@ -60,6 +60,9 @@ struct CheckpointFile {
     FileRole role = FileRole::Data;
     std::uint64_t size = 0;
     ByteSourcePtr bytes; // null if it is ignored or missing
+
+    /// Whether a local path leads to this very file, by whatever links.
+    bool liesAt(const std::string& path) const;
 };
 
 /// A second copy of a tensor, or of a piece of it, that should equal the one that we read. The audit compares them.

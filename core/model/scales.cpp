@@ -35,8 +35,7 @@ Shape configuredBlockSizes(const Checkpoint& checkpoint)
 {
     Shape sizes;
     for (const PlainValue& value : checkpoint.values) {
-        if (value.key.starts_with("config.") &&
-            (value.key.ends_with(".weight_block_size") || value.key.ends_with(".weights.block_structure"))) {
+        if (givesBlockSizes(value)) {
             for (const Value& item : value.value.items()) {
                 sizes.push_back(item.unsignedInteger().value_or(0));
             }
@@ -95,6 +94,12 @@ SourcePtr factorsOf(const Tensor& scales)
 }
 
 } // namespace
+
+bool givesBlockSizes(const PlainValue& value)
+{
+    return value.key.starts_with("config.") &&
+           (value.key.ends_with(".weight_block_size") || value.key.ends_with(".weights.block_structure"));
+}
 
 void attachScales(Checkpoint& checkpoint)
 {

@@ -155,11 +155,10 @@ void ExportDialog::showPlan(const PlanPtr& plan)
     m_notes->setVisible(!notes.isEmpty());
     m_files->setRows(plan ? plan->layout.files.size() : 0, [plan](std::size_t position) {
         const FileLayout& file = plan->layout.files[position];
-        // A file that is copied whole has one slot, under its own name.
-        const bool isCopy = file.slots.empty() || (file.literals.empty() && file.slots.front().key == file.name);
+        const bool hasTensors = !file.slots.empty() && !file.slotIsWholeFile;
         return std::vector<ListTableModel::Text>{
             {oneLine(file.name.empty() ? baseName(plan->options.output) : file.name)},
-            {isCopy ? "" : integerText(file.slots.size()), Tone::Muted},
+            {hasTensors ? integerText(file.slots.size()) : "", Tone::Muted},
             {bytesText(file.size)}};
     });
     m_leftOut->setRows(plan ? plan->layout.leftOut.size() : 0, [plan](std::size_t position) {

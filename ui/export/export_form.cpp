@@ -238,7 +238,7 @@ void ExportForm::followTypedExtension()
 {
     m_outputTyped = true;
     const Target implied = targetFor(m_output->location());
-    if (!infoOf(implied).extension.empty()) {
+    if (!infoOf(implied).isFolder()) {
         const QSignalBlocker keepWhatIsTyped(m_format);
         m_format->setCurrentIndex(m_format->findData(static_cast<int>(implied)));
     }
@@ -252,7 +252,7 @@ void ExportForm::followChoices()
     if (!m_outputTyped) {
         m_output->setLocation(suggestedOutput(m_source, dtype ? infoOf(*dtype).shortName : "export", target()));
     } else if (const Target implied = targetFor(m_output->location()); implied != target()) {
-        const bool named = !infoOf(implied).extension.empty();
+        const bool named = !infoOf(implied).isFolder();
         const QString stem = named ? m_output->text().section('.', 0, -2) : m_output->text();
         m_output->setText(stem + toQt(infoOf(target()).extension));
     }

@@ -37,6 +37,15 @@ TEST(ExportedScales, AreMissedWhenAWeightGoesWithoutThem)
     EXPECT_THAT(planOf({.renames = {"proj$=>other"}}).layout.notes, Contains(HasSubstr("raw codes")));
 }
 
+TEST(ExportedScales, AreAmbiguousInAFileThatLeavesTheBlockSizesBehind)
+{
+    Checkpoint checkpoint = *planOf({}).source;
+    checkpoint.values.push_back({.key = "config.quantization_config.weight_block_size",
+                                 .value = Value::list({2}),
+                                 .origin = ValueOrigin::SideFile});
+    EXPECT_THAT(planExport(shared(checkpoint), {}).layout.notes, Contains(HasSubstr("how large the blocks")));
+}
+
 TEST(ExportedScales, LeaveTheConfigWhileAWeightIsStillPacked)
 {
     EXPECT_THAT(planOf({.dtype = DType::BFloat16}).layout.notes, testing::IsEmpty());
