@@ -19,18 +19,24 @@ def to_gguf_name(key):
 
 
 def diff_judges_gguf_against_its_source(ws):
-    """Names align, Q and K are found permuted, and the error is that of Q8_0."""
+    """Names align, Q and K are found permuted, and the error is that of Q8_0, until one tensor is spoilt."""
     arrays = {}
     for key, value in load(llama()).items():
         if "q_proj" in key or "k_proj" in key:
             value = value.reshape(-1, 2, 8, *value.shape[1:]).swapaxes(1, 2).reshape(value.shape)
         arrays[to_gguf_name(key)] = gguf.quantize(value.numpy(), Q8_0) if value.dim() == 2 else value.numpy()
-    rows = {row["right"]: row for row in ws.json("diff", "model", save_gguf(arrays), status=(1,))["tensors"]}
+    result = ws.json("diff", "model", save_gguf(arrays), status=(1,))
+    rows = {row["right"]: row for row in result["tensors"]}
     equal({row["status"] for row in rows.values()}, {"identical", "changed"}, "statuses")
     for key in ("blk.1.attn_q.weight", "blk.3.attn_k.weight"):
         need("permuted within heads of 16" in rows[key]["explanation"], rows[key]["explanation"])
         need(rows[key]["rel_l2"] > 1 > 0.01 > rows[key]["realigned"]["rel_l2"], f"{key}: figures")
     need("in line with" in rows["blk.0.ffn_up.weight"]["explanation"], "no verdict on the quantization")
+    need("That is in line with the quantization." in result["summary"], result["summary"])
+    key = "blk.2.ffn_up.weight"
+    arrays[key] = gguf.quantize(1.1 * gguf.dequantize(arrays[key], Q8_0), Q8_0)
+    summary = ws.json("diff", "model", save_gguf(arrays), status=(1,))["summary"]
+    need(f"Quantization does not explain the error in {key}." in summary, summary)
 
 
 def diff_says_why(ws):

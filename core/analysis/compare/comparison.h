@@ -23,11 +23,15 @@ struct Realigned {
     Difference difference;
 };
 
+/// How a pair's difference stands to the error that its quantization should give.
+enum class QuantizationError { NotJudged, Usual, Excessive };
+
 struct PairResult {
     Status status = Status::Pending;
     std::optional<Difference> difference; // element by element, as stored
     std::string explanation;              // a sentence, where we can say why
     std::shared_ptr<const Realigned> realigned;
+    QuantizationError quantizationError = QuantizationError::NotJudged;
 
     /// The figures that mean most to a person: those after realigning, if that was done. May be null.
     const Difference* figures() const;

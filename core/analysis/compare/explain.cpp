@@ -200,10 +200,12 @@ private:
         }
         const double usual = std::hypot(left.value_or(0), right.value_or(0));
         const DType coarser = left > right ? m_leftTensor.dtype() : m_rightTensor.dtype();
-        m_result.explanation += fmt::format("{}An error of {} is {} the {} or so that {} should give.",
-                                            m_result.explanation.empty() ? "" : " ", formatShare(figures->relativeL2()),
-                                            figures->relativeL2() <= 2 * usual ? "in line with" : "well above",
-                                            formatShare(usual), nameOf(coarser));
+        const bool isUsual = figures->relativeL2() <= 2 * usual;
+        m_result.quantizationError = isUsual ? QuantizationError::Usual : QuantizationError::Excessive;
+        m_result.explanation +=
+            fmt::format("{}An error of {} is {} the {} or so that {} should give.",
+                        m_result.explanation.empty() ? "" : " ", formatShare(figures->relativeL2()),
+                        isUsual ? "in line with" : "well above", formatShare(usual), nameOf(coarser));
     }
 
     /// The relative L2 error of quantizing normally distributed weights, roughly: it halves with each bit.

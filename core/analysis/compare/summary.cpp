@@ -72,6 +72,28 @@ std::string changedSentence(const Comparison& comparison, std::size_t changed, s
     return text + ".";
 }
 
+/// One broken tensor would be lost among the hundreds that a quantization changes.
+std::string quantizationSentence(const Comparison& comparison, std::size_t changed)
+{
+    std::size_t usual = 0;
+    std::vector<std::string> excessive;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        if (const PairResult& result = comparison.results[i]; result.status == Status::Changed) {
+            usual += result.quantizationError == QuantizationError::Usual ? 1 : 0;
+            if (result.quantizationError == QuantizationError::Excessive) {
+                excessive.push_back(comparison.keyOf(i));
+            }
+        }
+    }
+    if (!excessive.empty()) {
+        return fmt::format(" Quantization does not explain the error in {}.", listOf(excessive));
+    }
+    if (usual == changed) {
+        return " That is in line with the quantization.";
+    }
+    return usual > 0 ? fmt::format(" Quantization explains {} of them.", formatInteger(usual)) : "";
+}
+
 std::string castDirection(const Comparison& comparison)
 {
     std::set<std::pair<DType, DType>> casts;
@@ -98,7 +120,8 @@ std::string summaryOf(const Comparison& comparison)
     if (matched == 0) {
         text = allMatched ? "There are no tensors to compare." : "No keys match.";
     } else if (counts[Status::Changed] > 0) {
-        text = changedSentence(comparison, counts[Status::Changed], matched);
+        text = changedSentence(comparison, counts[Status::Changed], matched) +
+               quantizationSentence(comparison, counts[Status::Changed]);
     }
     const auto mention = [&](Status status, std::string_view one, std::string_view many, const std::string& rest) {
         const std::size_t count = counts[status];
