@@ -82,6 +82,40 @@ private Q_SLOTS:
         QCOMPARE(plots[2]->image().at(1, 2), plots[1]->image().at(1, 2) - plots[0]->image().at(1, 2));
     }
 
+    void aPairIsFoundByTheKeyOfEitherSide()
+    {
+        Driver driver;
+        const std::string left = driver.scratch("left.safetensors");
+        const std::string right = driver.scratch("right.safetensors");
+        writeSafetensors(left, {{"module.a", {1}, {1}}, {"module.b", {1}, {2}}});
+        writeSafetensors(right, {{"a", {1}, {1}}, {"b", {1}, {3}}});
+        for (const char* key : {"b", "module.b"}) {
+            driver.workspace().compare({left}, {right}, {key});
+            settle();
+            QCOMPARE(driver.figure("pairFigures", "Status"), "changed");
+            driver.trigger("Close Tab");
+        }
+        driver.workspace().compare({left}, {right}, {"c"});
+        settle();
+        QVERIFY(driver.banners().contains("There is no key c"));
+    }
+
+    void aLargeGroupsCountFitsItsColumn()
+    {
+        Driver driver;
+        for (const auto& [name, changed] : {std::pair("left.safetensors", 0), std::pair("right.safetensors", 816)}) {
+            std::vector<Floats> tensors;
+            tensors.reserve(1089);
+            for (int i = 0; i < 1089; ++i) {
+                tensors.push_back({"w" + std::to_string(i), {1}, {i < changed ? 2.0F : 1.0F}});
+            }
+            writeSafetensors(driver.scratch(name), tensors);
+        }
+        driver.workspace().compare({driver.scratch("left.safetensors")}, {driver.scratch("right.safetensors")});
+        settle();
+        QCOMPARE(driver.rowOf("Keys", "Whole comparison").siblingAtColumn(3).data(), "816 differ");
+    }
+
     void theLayerMapStartsOnAStackThatChanged()
     {
         Driver driver;

@@ -1,5 +1,6 @@
 #include "ui/compare/comparison_tree_model.h"
 
+#include "core/base/numbers.h"
 #include "ui/support/text.h"
 
 namespace wscope::ui {
@@ -8,6 +9,16 @@ namespace {
 QString typeText(const Tensor* tensor)
 {
     return tensor == nullptr ? "–" : dtypeCell(tensor->dtype()) + " " + shapeCell(tensor->dtype(), tensor->shape());
+}
+
+/// Where "816 of 1,089" is too wide for the column, the total goes.
+QString differingText(const Changes& changes)
+{
+    constexpr int widest = 10;
+    const QString whole = integerText(changes.differing) + " of " + integerText(changes.pairs);
+    return whole.size() <= widest
+               ? whole
+               : toQt(formatCount(changes.differing)) + (changes.differing == 1 ? " differs" : " differ");
 }
 
 } // namespace
@@ -112,7 +123,7 @@ QString ComparisonTreeModel::textOf(KeyTree::NodeId node, int column) const
             return statusText(*changes.status);
         }
         if (changes.differing > 0) {
-            return integerText(changes.differing) + " of " + integerText(changes.pairs);
+            return differingText(changes);
         }
         return changes.pending ? statusText(Status::Pending) : changes.pairs > 0 ? "equivalent" : "";
     }

@@ -75,7 +75,19 @@ KeyTree::NodeId PairBrowser::selectedNode() const
 void PairBrowser::selectKey(const std::string& key)
 {
     m_wantedKey = m_model->tree() ? "" : key;
-    m_tree->selectKeys({key});
+    if (!m_model->tree() || m_tree->selectKeys({key})) {
+        return;
+    }
+    // The tree shows a pair under its right key, and the user may know it by its left one.
+    const Comparison& comparison = content().state->comparison;
+    for (std::size_t pair = 0; pair < comparison.results.size(); ++pair) {
+        const Tensor* left = comparison.leftOf(pair);
+        if (left != nullptr && left->key == key && m_tree->selectKeys({comparison.keyOf(pair)})) {
+            return;
+        }
+    }
+    m_notice->say(Tone::Warning, "There is no key " + oneLine(key) + " among these.");
+    m_notice->addCloseButton();
 }
 
 void PairBrowser::goToDifference(int step)

@@ -53,7 +53,7 @@ int colourBarHeight(const QFontMetrics& metrics)
     return metrics.height() + thickness;
 }
 
-void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, const QList<Swatch>& swatches)
+QRect paintSwatches(QPainter& painter, QRect area, const QList<Swatch>& swatches)
 {
     const int line = painter.fontMetrics().height();
     painter.setPen(theme().colour(Tone::Muted));
@@ -62,6 +62,12 @@ void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, con
         painter.drawText(area.adjusted(textOffset, 0, 0, 0), Qt::AlignBottom, swatch.name);
         area.setBottom(area.bottom() - line - 4);
     }
+    return area;
+}
+
+void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, const QList<Swatch>& swatches)
+{
+    area = paintSwatches(painter, area, swatches);
     paintScale(painter, {area.left(), area.top(), thickness, area.height()}, area.bottomLeft(), area.topLeft(),
                colours);
     const QRect labels = area.adjusted(textOffset, 0, 0, 0);
@@ -69,7 +75,7 @@ void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, con
                                               : std::midpoint(colours.low, colours.high);
     painter.drawText(labels, Qt::AlignTop | Qt::TextDontClip, numberText(colours.high, 2));
     painter.drawText(labels, Qt::AlignBottom | Qt::TextDontClip, numberText(colours.low, 2));
-    if (area.height() > 4 * line) {
+    if (area.height() > 4 * painter.fontMetrics().height()) {
         painter.drawText(labels, Qt::AlignVCenter | Qt::TextDontClip, numberText(middle, 2));
     }
 }

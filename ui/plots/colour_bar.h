@@ -22,6 +22,8 @@ int colourBarWidth(const QFontMetrics& metrics);
 /// The room that a level one needs above a figure.
 int colourBarHeight(const QFontMetrics& metrics);
 
+/// From the bottom of `area` upwards. Returns what is left of it.
+QRect paintSwatches(QPainter& painter, QRect area, const QList<Swatch>& swatches);
 /// Upright, with the swatches below it.
 void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, const QList<Swatch>& swatches);
 /// Level, with the swatches to its right.

@@ -29,6 +29,12 @@ int widestOf(const QStringList& labels, const QFontMetrics& metrics)
     return longest == labels.end() ? 0 : std::min(longestLabel, metrics.horizontalAdvance(*longest) * 11 / 10);
 }
 
+/// Zero, NaN and Inf have colours of their own.
+bool isOnScale(const Grid::Cell& cell)
+{
+    return cell.value && std::isfinite(*cell.value) && *cell.value != 0;
+}
+
 } // namespace
 
 void Grid::fitColours()
@@ -36,7 +42,7 @@ void Grid::fitColours()
     double low = INFINITY;
     double high = -INFINITY;
     for (const Cell& cell : cells) {
-        if (cell.value && std::isfinite(*cell.value) && *cell.value != 0) {
+        if (isOnScale(cell)) {
             low = std::min(low, *cell.value);
             high = std::max(high, *cell.value);
         }
@@ -139,12 +145,7 @@ void GridMap::paintEvent(QPaintEvent* event)
             }
         }
     }
-    const int barLeft = static_cast<int>(m_area.right()) + 2 * gap;
-    const int barHeight = std::clamp(static_cast<int>(m_area.height()), 90, 260);
-    if (std::ranges::any_of(m_grid.cells, [](const Grid::Cell& cell) { return cell.value.has_value(); })) {
-        paintColourBar(painter, QRect(barLeft, static_cast<int>(m_area.top()), width() - barLeft, barHeight),
-                       m_grid.colours, m_hasZero ? m_faults + QList{Swatch{theme().window.rgb(), "0"}} : m_faults);
-    }
+    paintLegend(painter);
     if (hasFocus() && !isBeingSaved()) {
         for (const QPen& pen :
              {QPen(theme().base, 5), QPen(theme().colour(Tone::Text), 2)}) { // One shows on any colour.
@@ -237,6 +238,20 @@ void GridMap::paintLabels(QPainter& painter) const
     painter.restore();
 }
 
+void GridMap::paintLegend(QPainter& painter) const
+{
+    const int left = static_cast<int>(m_area.right()) + 2 * gap;
+    QRect area(left, static_cast<int>(m_area.top()), width() - left,
+               std::clamp(static_cast<int>(m_area.height()), 90, 260));
+    const QList<Swatch> swatches = m_hasZero ? m_faults + QList{Swatch{theme().window.rgb(), "0"}} : m_faults;
+    if (std::ranges::any_of(m_grid.cells, isOnScale)) {
+        paintColourBar(painter, area, m_grid.colours, swatches);
+    } else {
+        area.setHeight(static_cast<int>(swatches.size()) * painter.fontMetrics().height() * 4 / 3);
+        paintSwatches(painter, area, swatches);
+    }
+}
+
 void GridMap::paintCell(QPainter& painter, const QRectF& area, const Grid::Cell& cell) const
 {
     if (cell.key.empty()) {
@@ -247,11 +262,13 @@ void GridMap::paintCell(QPainter& painter, const QRectF& area, const Grid::Cell&
     const QRgb colour = plain ? theme().window.rgb() : m_grid.colours.colourOf(*cell.value);
     painter.fillRect(
         face, QBrush(cell.value ? QColor(colour) : theme().line, cell.value ? Qt::SolidPattern : Qt::BDiagPattern));
-    if (!cell.value || (!plain && std::isfinite(*cell.value))) {
+    if (!cell.value || isOnScale(cell)) {
         return;
     }
     painter.setPen(plain ? theme().colour(Tone::Muted) : inkOn(colour));
-    if (face.height() >= painter.fontMetrics().ascent() && face.width() > 26) {
+    // A column of zeros would run together where a lone NaN still reads well.
+    const int wanted = plain ? painter.fontMetrics().height() : painter.fontMetrics().ascent();
+    if (face.height() >= wanted && face.width() > 26) {
         painter.drawText(face, Qt::AlignCenter | Qt::TextDontClip, numberText(*cell.value));
     } else if (!plain) {
         painter.drawLine(face.topLeft(), face.bottomRight());

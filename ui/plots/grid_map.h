@@ -54,6 +54,7 @@ private:
     void arrange();
     std::optional<QPoint> cellAt(const QPoint& point) const;
     void paintLabels(QPainter& painter) const;
+    void paintLegend(QPainter& painter) const;
     void paintCell(QPainter& painter, const QRectF& area, const Grid::Cell& cell) const;
     void pick();
 
