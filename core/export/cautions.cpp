@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/dcp/dcp.h"
 #include "core/formats/open.h"
 #include "core/io/input_errors.h"
 #include "core/model/scales.h"
@@ -66,7 +67,7 @@ Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, con
         compareKeys(written, options.sideFilesFrom, job, cautions);
     }
     checkScales(written, options, cautions);
-    if (options.target == Target::DcpFolder && contains(written.description, "Megatron")) {
+    if (options.target == Target::DcpFolder && dcp::isFromMegatron(written)) {
         cautions.emplace_back("This is a plain distributed checkpoint, without the common.pt and the whole objects "
                               "that Megatron-Core loads.");
     }

@@ -107,6 +107,14 @@ TEST_F(Export, SavesOverItsSourceInItsFormat)
     EXPECT_FALSE(saveFormatOf(openCheckpoint(corpusPath("zero-stage3-bf16/checkpoint"))).isSourceFormat);
 }
 
+TEST_F(Export, DoesNotClaimToWriteMegatronsLayout)
+{
+    const std::string folder = sandbox.copyCase("megatron-torch-dist", "iter_0000007");
+    EXPECT_FALSE(saveFormatOf(openCheckpoint(folder)).isSourceFormat);
+    std::filesystem::remove(folder + "/common.pt");
+    EXPECT_FALSE(saveFormatOf(openCheckpoint(folder)).isSourceFormat);
+}
+
 TEST_F(Export, PutsBackWhatAKilledPublicationMovedAside)
 {
     sandbox.write("spare/model.safetensors", "older");
