@@ -60,7 +60,8 @@ void listTiedHead(Checkpoint& checkpoint)
         (tied != nullptr && !tied->value.isTrue())) {
         return;
     }
-    for (const char* key : {"model.embed_tokens.weight", "transformer.wte.weight", "wte.weight"}) {
+    for (const char* key : {"model.embed_tokens.weight", "model.decoder.embed_tokens.weight", "transformer.wte.weight",
+                            "wte.weight", "transformer.word_embeddings.weight"}) {
         if (const Tensor* embedding = checkpoint.findTensor(key)) {
             put(checkpoint, "lm_head.weight", *embedding);
             return;

@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/edit/adapter_config.h"
 #include "core/edit/dora.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
@@ -27,18 +28,19 @@ SourcePtr asMatrix(const Tensor& tensor, bool transposed)
                       : viewSource(floats, {rows, columns}, 0, {columns, 1});
 }
 
+/// GPT-2's Conv1D keeps its outputs on the second axis. Other models have linear layers of the same names.
+bool isJointAttentionConv1D(const Tensor& tensor)
+{
+    const Shape& shape = tensor.shape();
+    return tensor.key.ends_with("c_attn.weight") && shape.size() == 2 && shape[1] == 3 * shape[0];
+}
+
 class LoraMerge {
 public:
-    LoraMerge(Checkpoint& base, const Checkpoint& adapter) : m_base(base), m_adapter(adapter), m_adapterIndex(adapter)
+    LoraMerge(Checkpoint& base, const Checkpoint& adapter)
+        : m_base(base), m_adapter(adapter), m_adapterIndex(adapter),
+          m_hasConv1D(std::ranges::any_of(base.tensors, isJointAttentionConv1D))
     {
-        if (setting("peft_type").text() != "LORA" || !setting("lora_alpha").number()) {
-            refuse(fmt::format("{} is not a LoRA adapter with its adapter_config.json", adapter.location),
-                   "choose the folder that PEFT's save_pretrained wrote");
-        }
-        if (!setting("target_parameters").items().empty() || !setting("layer_replication").items().empty()) {
-            refuse("adapters of bare parameters, or with replicated layers, cannot be merged here",
-                   "merge it with PEFT");
-        }
         // The base may have a root that the adapter's names lack, as a training checkpoint does.
         for (const bool belowRoot : {false, true}) {
             for (std::size_t i = 0; i < base.tensors.size(); ++i) {
@@ -56,13 +58,13 @@ public:
     {
         for (const Tensor& tensor : m_adapter.tensors) {
             if (isUnder(tensor.key, "base_model.model") && !contains(tensor.key, ".lora_") &&
-                !contains(tensor.key, "trainable_tokens")) {
+                !contains(tensor.key, "trainable_tokens") && !isSpareCopy(tensor.key)) {
                 replaceWhole(tensor); // a module saved whole, such as a head or a resized embedding
             }
         }
         for (const Tensor& tensor : m_adapter.tensors) {
             if (tensor.key.ends_with(".lora_A.weight")) {
-                addProduct(tensor, ".lora_A.weight", ".lora_B.weight", setting("fan_in_fan_out").isTrue());
+                addProduct(tensor, ".lora_A.weight", ".lora_B.weight", isConv1D(tensor.key));
             } else if (tensor.key.ends_with(".lora_embedding_A")) {
                 addProduct(tensor, ".lora_embedding_A", ".lora_embedding_B", true);
             } else if (contains(tensor.key, ".lora_") || contains(tensor.key, "trainable_tokens")) {
@@ -86,11 +88,19 @@ public:
     }
 
 private:
-    const Value& setting(const std::string& name) const
+    const Value& setting(const std::string& name) const { return adapterSetting(m_adapter, name); }
+
+    /// With a resized vocabulary, PEFT stores a saved module's two inner copies as well, and loads neither.
+    bool isSpareCopy(const std::string& key) const
     {
-        static const Value none;
-        const PlainValue* found = m_adapter.findValue("adapter_config." + name);
-        return found != nullptr ? found->value : none;
+        const std::string plain = replaceAll(replaceAll(key, ".modules_to_save.", "."), ".original_module.", ".");
+        return plain != key && m_adapterIndex.find(plain);
+    }
+
+    /// With layers of both kinds, fan_in_fan_out is true only of the last that PEFT met.
+    bool isConv1D(std::string_view key) const
+    {
+        return m_hasConv1D ? contains(key, ".c_") || contains(key, ".q_attn.") : setting("fan_in_fan_out").isTrue();
     }
 
     static std::string nameInBase(std::string_view key)
@@ -116,7 +126,21 @@ private:
     void replaceWhole(const Tensor& saved)
     {
         Tensor& tensor = baseTensor(nameInBase(saved.key));
+        if (!tensor.shape().empty() && !saved.shape().empty()) {
+            followVocabulary(tensor.shape()[0], saved.shape()[0]);
+        }
         tensor = makeTensor(tensor.key, castSource(saved.values, tensor.dtype()), tensor.nesting);
+    }
+
+    /// Or from_pretrained would refuse an embedding to which the adapter added tokens.
+    void followVocabulary(std::uint64_t formerRows, std::uint64_t rows)
+    {
+        for (PlainValue& value : m_base.values) {
+            if (isUnder(value.key, "config") && lastPart(value.key) == "vocab_size" &&
+                value.value.unsignedInteger() == formerRows) {
+                value.value = rows;
+            }
+        }
     }
 
     double alphaOf(const std::string& module) const
@@ -181,20 +205,30 @@ private:
     Checkpoint& m_base;
     const Checkpoint& m_adapter;
     TensorIndex m_adapterIndex;
+    bool m_hasConv1D;
     std::unordered_map<std::string, std::size_t> m_baseNames;
     std::unordered_map<SourcePtr, SourcePtr> m_merged;
 };
+
+/// The head and the embedding were apart while such an adapter trained, so they must stay apart.
+void untieHead(Checkpoint& checkpoint, const Job& job)
+{
+    failureOf([&] { untie(checkpoint, Arguments(edits::untie("lm_head.weight").arguments), job); });
+    const PlainValue* tied = checkpoint.findValue("config.tie_word_embeddings");
+    if (tied != nullptr && tied->value.isTrue() && checkpoint.findTensor("lm_head.weight") == nullptr) {
+        refuse("the adapter trains the head apart from the embedding, and this model's cannot be untied here",
+               "merge it with PEFT");
+    }
+}
 
 } // namespace
 
 void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
 {
     const Checkpoint adapter = openOther(checkpoint, arguments.text("path"), job);
-    // An adapter's own head is apart from the embedding while it trains, so it must stay apart.
-    const bool hasHead = std::ranges::any_of(
-        adapter.tensors, [](const Tensor& tensor) { return isUnder(tensor.key, "base_model.model.lm_head"); });
-    if (hasHead && checkpoint.findTensor("lm_head.weight") == nullptr) {
-        failureOf([&] { untie(checkpoint, Arguments(edits::untie("lm_head.weight").arguments), job); });
+    requireMergeable(adapter);
+    if (partsHeadFromEmbedding(adapter)) {
+        untieHead(checkpoint, job);
     }
     LoraMerge(checkpoint, adapter).run();
 }

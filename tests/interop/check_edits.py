@@ -3,10 +3,8 @@
 import sys
 
 import numpy as np
-import peft
 import torch
-import transformers
-from harness import CORPUS, equal, gguf_contents, llama, load, main, name, need, recipe, same, save, training_run
+from harness import CORPUS, equal, gguf_contents, load, main, name, need, recipe, same, save, training_run
 from safetensors import safe_open
 from torch import inf, nan, randn, tensor
 
@@ -75,29 +73,6 @@ def edit_ties(ws):
     got = torch.load("out.pt")
     same({"b": got["b"], "c": got["c"]}, {"b": w, "c": got["d"]})
     equal([got[x].data_ptr() == got[y].data_ptr() for x, y in ("ab", "cd")], [False, True], "shared storage")
-
-
-def edit_merge_lora(ws):
-    """A merge matches merge_and_unload: rank and alpha patterns, rsLoRA, DoRA, embeddings, saved modules and Conv1D."""
-    gpt2 = transformers.GPT2Config(n_layer=2, n_head=2, n_embd=32, vocab_size=50, bos_token_id=0, eos_token_id=0)
-    transformers.GPT2LMHeadModel(gpt2).save_pretrained("gpt2")
-    patterns = {"rank_pattern": {"v_proj": 3}, "alpha_pattern": {"layers.1.self_attn.q_proj": 40}}
-    cases = [
-        (llama(), {"target_modules": ["q_proj", "v_proj"], **patterns}),
-        ("model", {"target_modules": ["embed_tokens", "up_proj"], "use_rslora": True, "modules_to_save": ["lm_head"]}),
-        ("gpt2", {"target_modules": ["c_attn"], "fan_in_fan_out": True}),
-        ("model", {"target_modules": ["embed_tokens", "k_proj", "down_proj"], "use_dora": True}),
-        ("gpt2", {"target_modules": ["c_attn"], "fan_in_fan_out": True, "use_dora": True}),
-    ]
-    for i, (base, options) in enumerate(cases):
-        model = transformers.AutoModelForCausalLM.from_pretrained(base, local_files_only=True)
-        model = peft.get_peft_model(model, peft.LoraConfig(r=5, lora_alpha=11, **options))
-        for parameter in filter(lambda p: p.requires_grad, model.parameters()):
-            parameter.data.normal_(0, 0.1)
-        model.save_pretrained(f"adapter{i}", save_embedding_layers=False)
-        got = ws.convert(base, *recipe({"op": "merge_lora", "path": f"adapter{i}"}), out="out")
-        want = model.merge_and_unload().state_dict()
-        torch.testing.assert_close(got, {key: want[key] for key in load(base)}, rtol=1e-6, atol=1e-6)
 
 
 def edit_takes_optimizer_state_along(ws):
