@@ -46,6 +46,7 @@ public:
                 return {{root.location(), root.name(), stepIn(root.name())}};
             }
         }
+        relateSteps(m_found);
         sortByStep(m_found);
         return m_found;
     }

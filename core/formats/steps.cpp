@@ -1,18 +1,22 @@
 #include "core/formats/steps.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/formats/folder.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <re2/re2.h>
+#include <set>
 
 namespace wscope {
 namespace {
 
 const NamePattern& epochPattern()
 {
-    static const NamePattern pattern(R"((?i:.*epoch[-_=]?(\d{1,18})(?:[-_./].*)?))");
+    static const NamePattern pattern(R"((?i:(?:.*epoch|(?:.*[-_/.])?ep)[-_=]?(\d{1,18})(?:[-_./].*)?))");
     return pattern;
 }
 
@@ -20,6 +24,69 @@ std::optional<std::int64_t> epochIn(std::string_view label)
 {
     const auto groups = epochPattern().groups(label);
     return groups ? parseInteger(groups->front()) : std::nullopt;
+}
+
+/// A name with "#" for each number, and the whole numbers that it had. A decimal is a loss or a score.
+struct Outline {
+    std::string text;
+    std::vector<std::optional<std::int64_t>> numbers;
+};
+
+Outline outlineOf(std::string_view label)
+{
+    static const re2::RE2 next(R"((\D*)(\d+(?:\.\d+)?))", re2::RE2::Latin1);
+    Outline outline;
+    re2::StringPiece rest(label.data(), label.size());
+    for (std::string text, number; re2::RE2::Consume(&rest, next, &text, &number);) {
+        outline.text += text + "#";
+        if (isDigits(number)) {
+            outline.numbers.push_back(parseInteger(number));
+        }
+    }
+    outline.text.append(rest.data(), rest.size());
+    return outline;
+}
+
+/// "gpt2.pt" has no step, but "model2.pt" beside "model10.pt" has: the one number in which the names differ.
+void takeStepsFromSiblings(std::vector<CheckpointChoice>& choices, const std::vector<Outline>& outlines)
+{
+    struct Siblings {
+        const Outline* first;
+        std::set<std::size_t> varying;
+    };
+    std::map<std::pair<std::string_view, std::size_t>, Siblings> groups;
+    const auto groupOf = [&](const Outline& outline) -> Siblings& {
+        return groups.try_emplace({outline.text, outline.numbers.size()}, Siblings{&outline, {}}).first->second;
+    };
+    for (const Outline& outline : outlines) {
+        Siblings& group = groupOf(outline);
+        for (std::size_t i = 0; i < outline.numbers.size(); ++i) {
+            if (outline.numbers[i] != group.first->numbers[i]) {
+                group.varying.insert(i);
+            }
+        }
+    }
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+        if (const Siblings& group = groupOf(outlines[i]); !choices[i].step && group.varying.size() == 1) {
+            choices[i].step = outlines[i].numbers[*group.varying.begin()];
+        }
+    }
+}
+
+/// Two names that come to the same step twice are different models, such as G_100.pth and D_100.pth.
+void markSeries(std::vector<CheckpointChoice>& choices, const std::vector<Outline>& outlines)
+{
+    std::map<std::int64_t, std::set<std::string_view>> namesAtStep;
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+        if (const std::optional<std::int64_t> step = choices[i].step) {
+            namesAtStep[*step].insert(outlines[i].text);
+        }
+    }
+    if (std::ranges::count_if(namesAtStep, [](const auto& entry) { return entry.second.size() > 1; }) > 1) {
+        for (std::size_t i = 0; i < choices.size(); ++i) {
+            choices[i].series = outlines[i].text;
+        }
+    }
 }
 
 } // namespace
@@ -36,8 +103,8 @@ std::optional<std::int64_t> stepIn(std::string_view label)
         NamePattern(R"((?i:.*(?:step|iter(?:ation)?|checkpoint|ckpt|update)s?[-_=]?(\d{1,18})(?:[-_./].*)?))"),
         epochPattern(),
         NamePattern(R"((?:.*[-_=/.])?(\d{1,18})[-_][a-z_=]*\d+\.\d+(?:\.[a-z.]+)?)"),
-        NamePattern(R"((?:.*[-_=/.])?(\d{1,18})(?:\.[a-z.]+)?)"),
-        NamePattern(R"(.*\D(\d{3,18})\.[a-z.]+)"),
+        NamePattern(R"((?:.*[-_=/]|.*\D\.)?(\d{1,18})(?:\.[a-z.]+)?)"),
+        NamePattern(R"(.*[^\d.](\d{3,18})\.[a-z.]+)"),
     };
     for (const NamePattern& pattern : patterns) {
         if (const auto groups = pattern.groups(label)) {
@@ -45,6 +112,17 @@ std::optional<std::int64_t> stepIn(std::string_view label)
         }
     }
     return std::nullopt;
+}
+
+void relateSteps(std::vector<CheckpointChoice>& choices)
+{
+    std::vector<Outline> outlines;
+    outlines.reserve(choices.size());
+    for (const CheckpointChoice& choice : choices) {
+        outlines.push_back(outlineOf(choice.label));
+    }
+    takeStepsFromSiblings(choices, outlines);
+    markSeries(choices, outlines);
 }
 
 void sortByStep(std::vector<CheckpointChoice>& choices)

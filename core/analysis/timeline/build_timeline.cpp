@@ -10,6 +10,7 @@
 #include "core/io/location.h"
 
 #include <algorithm>
+#include <map>
 
 namespace wscope {
 namespace {
@@ -116,6 +117,9 @@ std::vector<CheckpointChoice> checkpointsOfRun(std::span<const std::string> loca
             checkpoints.push_back({location, baseName(location), stepIn(baseName(location))});
         }
     }
+    if (locations.size() > 1) {
+        relateSteps(checkpoints);
+    }
     // Without a number in every name, the order given is the best that we know.
     if (std::ranges::all_of(checkpoints, [](const CheckpointChoice& choice) { return choice.step.has_value(); })) {
         sortByStep(checkpoints);
@@ -127,13 +131,15 @@ Timeline buildTimeline(std::span<const CheckpointChoice> checkpoints, const Sele
                        const ScanStore& store, const Job& job, const std::function<void(const Timeline&)>& onStep)
 {
     Timeline timeline;
-    std::optional<Checkpoint> previous;
+    std::map<std::string, Checkpoint> latestOfSeries;
     for (const CheckpointChoice& choice : checkpoints) {
         timeline.steps.push_back({.checkpoint = choice, .points = std::vector<TimelinePoint>(timeline.keys.size())});
         try {
             Checkpoint checkpoint = selected(openCheckpoint(choice.location, {.partial = true}, job), selection);
-            measureStep(timeline, checkpoint, previous ? &*previous : nullptr, store, job);
-            previous = std::move(checkpoint);
+            const auto previous = latestOfSeries.find(choice.series);
+            measureStep(timeline, checkpoint, previous != latestOfSeries.end() ? &previous->second : nullptr, store,
+                        job);
+            latestOfSeries[choice.series] = std::move(checkpoint);
         } catch (const Error& error) {
             job.throwIfStopped();
             timeline.steps.back().failure = error.what();

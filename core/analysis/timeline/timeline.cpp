@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fmt/format.h>
+#include <set>
 
 namespace wscope {
 namespace {
@@ -89,18 +90,19 @@ std::optional<std::size_t> Timeline::firstBadStep() const
 
 std::vector<std::string> Timeline::neverChanged() const
 {
-    std::vector<const TimelineStep*> opened;
+    std::set<std::string_view> begun;
+    std::vector<const TimelineStep*> later;
     for (const TimelineStep& step : steps) {
-        if (step.failure.empty()) {
-            opened.push_back(&step);
+        if (step.failure.empty() && !begun.insert(step.checkpoint.series).second) {
+            later.push_back(&step);
         }
     }
     std::vector<std::string> unchanged;
-    for (std::size_t key = 0; key < keys.size() && opened.size() > 1; ++key) {
+    for (std::size_t key = 0; key < keys.size() && !later.empty(); ++key) {
         const auto same = [&](const TimelineStep* step) {
             return step->points[key].change && step->points[key].change->changed == 0;
         };
-        if (std::all_of(opened.begin() + 1, opened.end(), same)) {
+        if (std::ranges::all_of(later, same)) {
             unchanged.push_back(keys[key]);
         }
     }
@@ -116,6 +118,14 @@ std::string Timeline::summary() const
     text += steps.size() > 1
                 ? fmt::format(", from {} to {}.", steps.front().checkpoint.label, steps.back().checkpoint.label)
                 : ".";
+    std::set<std::string> series;
+    for (const TimelineStep& step : steps) {
+        series.insert(step.checkpoint.series);
+    }
+    if (series.size() > 1) {
+        text += fmt::format(" They are of several models ({}), each compared with its own step before.",
+                            listOf(std::vector(series.begin(), series.end())));
+    }
     if (const std::optional<std::size_t> bad = firstBadStep()) {
         const TimelineStep& step = steps[*bad];
         text += fmt::format(" The earliest with an error is {}: {}", step.checkpoint.label,

@@ -308,5 +308,25 @@ TEST(Steps, AreReadFromNamesAsTrainersWriteThem)
     EXPECT_EQ(run[0].label + " " + run[2].label, "epoch1_iter500 last");
 }
 
+TEST(Steps, AreToldByTheNamesTogether)
+{
+    const auto runOf = [](std::initializer_list<const char*> names) {
+        const Sandbox sandbox;
+        for (const char* name : names) {
+            sandbox.write(fmt::format("run/{}", name), "");
+        }
+        std::string text;
+        for (const CheckpointChoice& choice : findCheckpoints(sandbox.path("run"))) {
+            text += fmt::format("{}{} ", choice.series, choice.step.value_or(-1));
+        }
+        return text;
+    };
+    EXPECT_EQ(runOf({"resnet50_e1.pt", "resnet50_e100.pt", "resnet50_e2.pt", "gpt2.pt"}), "1 2 100 -1 ");
+    EXPECT_EQ(runOf({"ckpt_ep1_loss2.512.pt", "ckpt_ep10_loss0.644.pt", "ckpt_ep2_loss1.731.pt"}), "1 2 10 ");
+    EXPECT_EQ(runOf({"loss0.512.pt", "loss0.644.pt"}), "-1 -1 ");
+    EXPECT_EQ(runOf({"G_1.pt", "D_1.pt", "G_2.pt", "D_2.pt"}), "D_#.pt1 G_#.pt1 D_#.pt2 G_#.pt2 ");
+    EXPECT_EQ(runOf({"step_1.pt", "step_2.pt", "best_2.pt"}), "1 2 2 ");
+}
+
 } // namespace
 } // namespace wscope::test_files
