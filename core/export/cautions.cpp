@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/dcp/dcp.h"
+#include "core/formats/folder.h"
 #include "core/formats/open.h"
 #include "core/io/input_errors.h"
 #include "core/model/scales.h"
@@ -58,6 +59,15 @@ void checkScales(const Checkpoint& written, const ExportOptions& options, Cautio
     }
 }
 
+bool isPipelineComponent(const Checkpoint& checkpoint)
+{
+    bool found = false;
+    if (checkpoint.findValue("config._diffusers_version") != nullptr) {
+        failureOf([&] { found = Folder(checkpoint.location).parent().hasFile("model_index.json"); });
+    }
+    return found;
+}
+
 } // namespace
 
 Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, const Job& job)
@@ -68,8 +78,13 @@ Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, con
     }
     checkScales(written, options, cautions);
     if (options.target == Target::DcpFolder && dcp::isFromMegatron(written)) {
-        cautions.emplace_back("This is a plain distributed checkpoint, without the common.pt and the whole objects "
-                              "that Megatron-Core loads.");
+        cautions.emplace_back(
+            "This is a plain distributed checkpoint, without the common.pt that Megatron-Core loads.");
+    }
+    if (isPipelineComponent(written)) {
+        cautions.push_back(fmt::format("This is only the “{}” folder of a Diffusers pipeline, which needs its "
+                                       "model_index.json and other folders too.",
+                                       baseName(written.location)));
     }
     return cautions;
 }

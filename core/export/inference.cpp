@@ -1,6 +1,7 @@
 #include "core/export/inference.h"
 
 #include "core/base/text.h"
+#include "core/formats/training_files.h"
 #include "core/model/parameters.h"
 #include "core/model/wrappers.h"
 
@@ -40,6 +41,20 @@ std::optional<std::string> sharedRoot(const Names& names)
         root = name ? std::string(firstPart(*name)) : root;
     }
     return root;
+}
+
+/// Numbered layers inside one state dict, as in YOLO's "model.0", are a submodule of the model and not the model.
+bool isNumberedSubmodule(const Checkpoint& checkpoint, const Names& names)
+{
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        if (const std::optional<std::string>& name = names[i];
+            name && (partsOf(tensor.key, tensor.nesting).back().text.size() < name->size() ||
+                     !isDigits(split(*name, '.')[1]))) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /// The dict that a training script put the weights in, beside the optimizer, an average and so on.
@@ -85,10 +100,12 @@ void preferMasterWeights(const Checkpoint& checkpoint, const ParameterLinks& lin
 Names inferenceNames(const Checkpoint& checkpoint)
 {
     const ParameterLinks links = linkParameters(checkpoint);
+    const TrainingFiles training(checkpoint);
     Names names;
     bool hasMaster = false;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
-        names.push_back(links.parts[i] == Part::Weight ? std::optional(checkpoint.tensors[i].key) : std::nullopt);
+        const bool isOfModel = links.parts[i] == Part::Weight && !training.holds(checkpoint.tensors[i]);
+        names.push_back(isOfModel ? std::optional(checkpoint.tensors[i].key) : std::nullopt);
         hasMaster = hasMaster || (links.parts[i] == Part::Master && checkpoint.tensors[i].key.starts_with("master."));
     }
     const std::optional<std::string> container = hasMaster ? std::nullopt : containerOfWeights(checkpoint, names);
@@ -107,8 +124,10 @@ Names inferenceNames(const Checkpoint& checkpoint)
     }
     // A LightningModule or an application's state holds the model under one more name.
     bool anyNameWillDo = checkpoint.findValue("pytorch-lightning_version") != nullptr;
-    for (auto root = sharedRoot(names); (container || hasMaster) && root && (isWeightsRoot(*root) || anyNameWillDo);
-         root = sharedRoot(names)) {
+    for (auto root = sharedRoot(names); (container || hasMaster) && root; root = sharedRoot(names)) {
+        if (!anyNameWillDo && (!isWeightsRoot(*root) || isNumberedSubmodule(checkpoint, names))) {
+            break;
+        }
         descend(names, *root);
         anyNameWillDo = false;
     }

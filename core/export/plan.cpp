@@ -148,6 +148,11 @@ private:
             return value.origin == ValueOrigin::State || isUnder(value.key, "trainer_state");
         });
         std::erase_if(m_checkpoint.files, [](const CheckpointFile& file) { return file.name == "trainer_state.json"; });
+        if (const std::string& key = m_checkpoint.tensors.front().key; newKeys.at(key) != key) {
+            m_notes.push_back(
+                fmt::format("The preset shortens keys, as “{}” to “{}”; to choose what goes, give a root instead.", key,
+                            newKeys.at(key)));
+        }
         renameKeys(
             m_checkpoint, [&](const std::string& key, const Nesting&) { return newKeys.at(key); }, StateFollows::No);
         for (Tensor& tensor : m_checkpoint.tensors) {

@@ -19,8 +19,9 @@ bool hasSavedValues(const Checkpoint& checkpoint)
 std::vector<const CheckpointFile*> dataFilesOf(const Checkpoint& checkpoint)
 {
     std::vector<const CheckpointFile*> files = ownFilesOf(checkpoint);
+    const TrainingFiles training(checkpoint);
     std::erase_if(files, [&](const CheckpointFile* file) {
-        return file->role != FileRole::Data || (checkpoint.format == "huggingface" && isTrainingFile(file->name));
+        return file->role != FileRole::Data || (checkpoint.format == "huggingface" && training.includes(*file));
     });
     return files;
 }

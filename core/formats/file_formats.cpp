@@ -28,6 +28,11 @@ void readZip(const ByteSourcePtr& file, Reading& reading)
         pytorch::read(saved, reading);
     } else if (numpy::isNpz(*archive)) {
         numpy::readNpz(*archive, reading);
+    } else if (std::ranges::any_of(archive->entries(),
+                                   [](const ZipEntry& entry) { return entry.name.ends_with("/archive_format"); })) {
+        throw Error(ErrorKind::Unsupported, file->name(),
+                    "it is a program that torch.export wrote, which is not supported",
+                    "save its state_dict with torch.save, and open that");
     } else {
         throw Error(ErrorKind::Unsupported, file->name(), "it is a zip archive that neither PyTorch nor NumPy wrote",
                     "unpack it, and open what is inside");

@@ -192,6 +192,7 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
         for (PlainValue& value : found.values) {
             nestUnder(prefix, value.key, value.nesting);
         }
+        found.wholeItems.clear(); // Under another name they are no longer what a loader asks for.
         for (Replica& replica : found.replicas) {
             replica.key = joinKey(prefix, replica.key);
         }
@@ -206,6 +207,7 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
     moveAll(found.tensors, checkpoint.tensors);
     moveAll(found.values, checkpoint.values);
     moveAll(found.replicas, checkpoint.replicas);
+    moveAll(found.wholeItems, checkpoint.wholeItems);
     moveAll(found.files, checkpoint.files);
     addGlobals(std::move(found.pickleGlobals));
     moveAll(found.findings, checkpoint.findings);

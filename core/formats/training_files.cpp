@@ -7,18 +7,30 @@ namespace wscope {
 bool isTrainingFile(std::string_view name)
 {
     static const NamePattern pattern(
-        R"((optimizer|scheduler|scaler|sampler)(_\d+)?\.(pt|bin)|rng_state(_\d+)?\.pth|training_args\.bin|random_states_\d+\.pkl)");
+        R"((optimizer|scheduler|scaler|sampler)(_\d+)?\.(pt|bin)|rng_state(_\d+)?\.pth|training_args\.bin)"
+        R"(|(random_states|custom_checkpoint)_\d+\.pkl)");
+    return pattern.matches(name);
+}
+
+bool isFurtherModel(std::string_view name)
+{
+    static const NamePattern pattern(R"(model_\d+\.safetensors|pytorch_model_\d+\.bin)");
     return pattern.matches(name);
 }
 
 void readTrainingFiles(const Folder& folder, Reading& reading)
 {
+    const bool isAccelerates = folder.hasFile(accelerateMark);
     std::unordered_set<std::string> stems;
     for (const Entry& entry : folder.entries()) {
         const std::string stem = entry.name.substr(0, entry.name.rfind('.'));
-        if (!entry.isFolder && isTrainingFile(entry.name) && stems.insert(stem).second) {
+        const bool isWanted = isTrainingFile(entry.name) || (isAccelerates && isFurtherModel(entry.name));
+        if (!entry.isFolder && isWanted && stems.insert(stem).second) {
             Reading part = reading.part();
             part.attempt([&] { readFile(part.openFile(folder.path(entry.name)), part); });
+            // A safetensors header only repeats that of the first model.
+            std::erase_if(part.checkpoint.values,
+                          [](const PlainValue& value) { return value.origin != ValueOrigin::State; });
             reading.absorb(std::move(part), stem);
         }
     }

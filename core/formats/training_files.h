@@ -11,6 +11,9 @@ namespace wscope {
 /// Reads what a Transformers Trainer or accelerate saves beside the model, each file under its stem.
 void readTrainingFiles(const Folder& folder, Reading& reading);
 bool isTrainingFile(std::string_view name);
+/// accelerate numbers its second and later models. Without its mark beside them, such names are the steps of a run.
+bool isFurtherModel(std::string_view name);
+constexpr std::string_view accelerateMark = "random_states_0.pkl";
 
 /// The training files that a checkpoint was read from, for writing its state back to where a Trainer looks for it.
 class TrainingFiles {
@@ -20,6 +23,7 @@ public:
 
     /// For a Tensor or a PlainValue.
     bool holds(const auto& entry) const { return fileOf(entry.key, entry.nesting) != nullptr; }
+    bool includes(const CheckpointFile& file) const;
     /// A file whose content is unchanged is copied, Python objects and all.
     void layOut(Layout& layout) const;
 

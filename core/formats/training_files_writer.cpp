@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 #include "core/formats/file_formats.h"
 #include "core/formats/pytorch/writer.h"
+#include "core/formats/safetensors/writer.h"
 #include "core/formats/training_files.h"
 
 #include <algorithm>
@@ -58,11 +59,18 @@ bool isUnchanged(const Checkpoint& content, const CheckpointFile& file)
 TrainingFiles::TrainingFiles(const Checkpoint& checkpoint) : m_checkpoint(checkpoint)
 {
     for (const CheckpointFile& file : checkpoint.files) {
-        // A training file that was opened by itself is not under its stem.
-        if (checkpoint.format != "pytorch" && file.role == FileRole::Data && file.bytes && isTrainingFile(file.name)) {
+        if (file.role == FileRole::Data && file.bytes && includes(file)) {
             m_files.emplace(file.name.substr(0, file.name.rfind('.')), &file);
         }
     }
+}
+
+bool TrainingFiles::includes(const CheckpointFile& file) const
+{
+    // A training file that was opened by itself is not under its stem.
+    return m_checkpoint.format != "pytorch" &&
+           (isTrainingFile(file.name) ||
+            (isFurtherModel(file.name) && m_checkpoint.findFile(accelerateMark) != nullptr));
 }
 
 const CheckpointFile* TrainingFiles::fileOf(const std::string& key, const Nesting& nesting) const
@@ -95,7 +103,8 @@ void TrainingFiles::layOut(Layout& layout) const
             appendSlot(written, file->name, denseSource(DType::UInt8, {file->size}, file->bytes));
             written.slotIsWholeFile = true;
         } else {
-            Layout own = pytorch::layOutFile(content, {});
+            Layout own = file->name.ends_with(".safetensors") ? safetensors::layOutFile(content, {})
+                                                              : pytorch::layOutFile(content, {});
             written = std::move(own.files.front());
             for (Omission& omission : own.leftOut) {
                 layout.leftOut.push_back({joinKey(stem, omission.key), std::move(omission.reason)});

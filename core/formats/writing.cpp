@@ -54,10 +54,10 @@ void leaveOutValues(const Checkpoint& checkpoint, std::string_view target,
             }
             continue;
         }
-        const std::string_view what = value.value.kind() == Value::Kind::Foreign ? "Python objects"
-                                      : value.origin == ValueOrigin::State       ? "plain values"
-                                                                                 : "another format's metadata";
-        layout.leftOut.push_back({value.key, fmt::format("{} cannot hold {}", target, what)});
+        const std::string_view what = value.origin == ValueOrigin::State ? "plain values" : "another format's metadata";
+        layout.leftOut.push_back({value.key, value.value.kind() == Value::Kind::Foreign
+                                                 ? "Python objects are described, never rebuilt"
+                                                 : fmt::format("{} cannot hold {}", target, what)});
     }
 }
 

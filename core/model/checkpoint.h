@@ -73,6 +73,16 @@ struct Replica {
     SourcePtr copy; // of the same dtype and shape
 };
 
+struct Checkpoint;
+
+/// A container or array that a distributed checkpoint saved as one pickle. PyTorch loads it only as one.
+struct WholeItem {
+    std::string key;
+    Nesting nesting;
+    ByteSourcePtr bytes;
+    std::shared_ptr<const Checkpoint> content; // as it was read
+};
+
 /// What opening learns: everything but the tensors' elements. Shared between threads as CheckpointPtr.
 struct Checkpoint {
     std::string location;    // the file or folder that stands for the whole
@@ -85,6 +95,7 @@ struct Checkpoint {
     std::vector<PlainValue> values;
     std::vector<CheckpointFile> files;
     std::vector<Replica> replicas;
+    std::vector<WholeItem> wholeItems;
     std::vector<std::string> pickleGlobals; // "builtins.print"; sorted, each once
     std::vector<Finding> findings;          // what the reader noticed
     std::vector<Error> damage;              // what makes part of it unreadable

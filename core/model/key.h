@@ -8,7 +8,8 @@
 namespace wscope {
 
 /// How one part of a key was reached in the saved object.
-enum class StepKind : std::uint8_t { TextKey, IntegerKey, ListItem, TupleItem, Attribute };
+/// An OtherKey, such as a float or a tuple, is known only by how it prints.
+enum class StepKind : std::uint8_t { TextKey, IntegerKey, ListItem, TupleItem, Attribute, OtherKey };
 
 struct KeyStep {
     StepKind kind = StepKind::TextKey;

@@ -25,7 +25,8 @@ bool isBookkeeping(const Tensor& tensor)
         parts.size() == 1 && (name == "weight" || name == "bias") && !contains(words, "optim")) {
         return false;
     }
-    return contains(words, "random_state") || std::ranges::any_of(split(words, '_'), [](std::string_view word) {
+    return contains(words, "random_state") || words == "train_state" || words == "train_state_" ||
+           std::ranges::any_of(split(words, '_'), [](std::string_view word) {
                return word == "rng" || word == "optimizer" || word == "optim" || word.starts_with("scheduler") ||
                       word == "callbacks" || word == "loops" || word == "dataloader";
            });

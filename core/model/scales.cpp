@@ -23,6 +23,9 @@ const Tensor* findScales(const Checkpoint& checkpoint, const TensorIndex& index,
         const std::string module = key.substr(0, key.size() - lastPart(key).size());
         names.insert(names.end(), {module + "scale_weight", module + "scale"});
     }
+    if (constexpr std::string_view torchao = "qdata"; key.ends_with(torchao)) {
+        names.push_back(key.substr(0, key.size() - torchao.size()) + "scale");
+    }
     for (const std::string& name : names) {
         if (const std::optional<std::size_t> position = index.find(name)) {
             return &checkpoint.tensors[*position];

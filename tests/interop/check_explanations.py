@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gguf
 import torch
+import transformers
 from harness import CORPUS, Q8_0, UP, edit_json, equal, llama, load, main, near, need, save, save_gguf
 from safetensors.torch import save_file
 from torch import nan, randn, tensor
@@ -58,6 +59,27 @@ def diff_aligns_roots_and_subtrees(ws):
     equal([row["left"] for row in rows if row["right"] == "up.weight"], ["master.up.weight"], "match")
     rows = ws.json("diff", source, source, "--left-root", "master", "--right-root", "model", status=(1,))["tensors"]
     equal({row["status"] for row in rows if row["left"]}, {"cast"}, "statuses of the master weights")
+
+
+def diff_aligns_a_multimodal_models_two_namings(ws):
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text, vision = transformers.LlamaConfig(vocab_size=20, **sizes), transformers.CLIPVisionConfig(**sizes)
+    model = transformers.LlavaForConditionalGeneration(transformers.LlavaConfig(vision_config=vision, text_config=text))
+    model.save_pretrained("saved")
+    need(load("saved").keys() != model.state_dict().keys(), "transformers now has one naming")
+    rows = ws.json("diff", "saved", save(model.state_dict(), "state.pt"))["tensors"]
+    equal({row["status"] for row in rows}, {"identical"}, "statuses")
+
+
+def timeline_keeps_two_models_apart(ws):
+    Path("run").mkdir()
+    for name in "GD":
+        frozen = randn(5)
+        for step in (1, 2):
+            save({"frozen": frozen, "w": randn(5)}, f"run/{name}_{step}.pt")
+    result = ws.json("timeline", "run")
+    equal(result["never_changed"], ["frozen"], "what never changed")
+    need("several models" in result["summary"], result["summary"])
 
 
 def diff_sums_up(ws):

@@ -138,6 +138,12 @@ def read_torchscript(ws: Wscope) -> None:
     model = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.BatchNorm1d(4))
     torch.jit.script(model).save("in.pt")
     lists_as(ws, "in.pt", model.state_dict())
+    torch.jit.freeze(torch.jit.script(model[0].eval())).save("frozen.pt")
+    lists_as(ws, "frozen.pt", {"CONSTANTS.0": model[0].weight.data, "CONSTANTS.1": model[0].bias.data})
+    torch.save(torch.fx.symbolic_trace(model), "traced.pt")
+    lists_as(ws, "traced.pt", model.state_dict())
+    torch.export.save(torch.export.export(model[0], (randn(2, 3),)), "program.pt2")
+    ws.refuses("list", "program.pt2", naming=("torch.export", "state_dict"))
 
 
 def read_unused_storage(ws: Wscope) -> None:
@@ -152,6 +158,8 @@ def read_fp8_scales(ws: Wscope) -> None:
     factors[2] = factors[2].repeat_interleave(128, 0).repeat_interleave(128, 1)[:300, :200]
     got = ws.convert({f"{name}.weight": weight.clone() for name in "abc"} | scales, "--dtype", "float32")
     same(got, {f"{name}.weight": weight.float() * factor for name, factor in zip("abc", factors, strict=True)})
+    torchao = {"weight.qdata": weight, "weight.scale": factors[1]}
+    same(ws.convert(torchao, "--dtype", "float32"), {"weight.qdata": weight.float() * factors[1]})
 
 
 def save_on_four_ranks(rank: int, folder: str) -> None:

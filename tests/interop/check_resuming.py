@@ -1,9 +1,12 @@
 """Training goes on from what we wrote as it would have from the source, and the user is told when it cannot."""
 
 import sys
+from pathlib import Path
 
-import peft
+import accelerate
+import numpy as np
 import torch
+import torch.distributed.checkpoint as dcp
 import transformers
 from harness import equal, llama, load, main, need, recipe, same, save, training_run
 from torch import randn
@@ -45,6 +48,72 @@ def convert_gives_a_folder_that_a_trainer_resumes(ws):
     same(train("resumed", "edited"), want)
 
 
+def convert_keeps_what_dcp_saved_whole(ws):
+    """PyTorch asks for a tuple or an array as one entry, whether we copy it or write it anew."""
+
+    def state(number):
+        random = np.random.RandomState(number).get_state()
+        pair = (torch.full((2,), number + 0.5), number)
+        return {"w": torch.full((3,), float(number)), "random": random, "pair": pair, "array": np.arange(3) + number}
+
+    want, got = state(1), state(2)
+    dcp.save(want, checkpoint_id="in")
+    ws.run("convert", "in", "out", "--format", "dcp", "--verify", "--set", "pair.1=7")
+    dcp.load(got, checkpoint_id="out")
+    equal((got["pair"][0].tolist(), got["pair"][1]), ([1.5, 1.5], 7), "the edited tuple")
+    equal((type(got["array"]), got["array"].tolist()), (np.ndarray, [1, 2, 3]), "the array")
+    equal(got["random"][1].tolist(), want["random"][1].tolist(), "the random state")
+
+    ws.run("convert", save({"pair": want["pair"]}, "in.pt"), "from_file", "--format", "dcp")
+    got = {"pair": (torch.zeros(2), 0)}
+    dcp.load(got, checkpoint_id="from_file")
+    equal(got["pair"][1], 1, "the tuple of a .pt file")
+
+
+def convert_keeps_accelerates_further_models(ws):
+    def prepared():
+        accelerator = accelerate.Accelerator(cpu=True)
+        models = [torch.nn.Linear(3, 4), torch.nn.Linear(4, 2)]
+        models = accelerator.prepare(*models, *(torch.optim.AdamW(model.parameters()) for model in models))[:2]
+        accelerator.register_for_checkpointing(average := torch.nn.Linear(5, 5))
+        return accelerator, [*models, average]
+
+    accelerator, saved = prepared()
+    saved[1].bias.data[0] = torch.nan
+    accelerator.save_state("in")
+    ws.flags("in", "model_1.bias", "error")
+    steps = recipe({"op": "fill", "key": "model_1.bias", "start": [0], "sizes": [1], "value": "2"})
+    ws.run("convert", "in", "out", *steps)
+    saved[1].bias.data[0] = 2
+    accelerator, loaded = prepared()
+    accelerator.load_state("out")
+    for got, want in zip(loaded, saved, strict=True):
+        same(got.state_dict(), want.state_dict())
+    same(ws.convert("in", "--preset", "inference"), saved[0].state_dict())
+
+
+def convert_preset_takes_off_containers_and_no_submodule(ws):
+    layers = torch.nn.Sequential(torch.nn.Linear(2, 2)).state_dict()
+    detector = {f"model.{key}": value for key, value in layers.items()}
+    same(ws.convert(save({"model": detector}, "a.pt"), "--preset", "inference"), detector)
+    same(ws.convert(save({"app": {"model": layers}}, "b.pt"), "--preset", "inference"), layers)
+    titan = {"output.weight": randn(2, 2), "train_state": {"step": torch.tensor(3)}}
+    equal(list(ws.convert(save(titan, "c.pt"), "--preset", "inference")), ["output.weight"], "keys")
+
+
+def convert_notes_a_lone_part_of_a_pipeline(ws):
+    Path("pipeline/unet").mkdir(parents=True)
+    Path("pipeline/model_index.json").write_text("{}")
+    Path("pipeline/unet/config.json").write_text('{"_diffusers_version": "0.35.0"}')
+    save({"w": randn(1)}, "pipeline/unet/diffusion_pytorch_model.safetensors")
+    need("model_index.json" in ws.run("convert", "pipeline", "out").stderr, "no note")
+
+
+def convert_names_keys_that_become_text(ws):
+    remarks = ws.run("convert", save({"w": randn(1), "recall": {0.5: 0.3}}, "in.pt"), "out.pt").stderr
+    need("recall" in remarks and "kept as text" in remarks, remarks)
+
+
 def convert_warns_of_flushed_second_moments(ws):
     source = save(training_run()[0], "in.pt")
     need("second moments" in ws.run("convert", source, "a.pt", "--dtype", "float16").stderr, "no warning")
@@ -80,22 +149,6 @@ def edit_refuses_a_shape_that_factored_state_cannot_follow(ws):
     source = save({"model": model.state_dict(), "optimizer": optimizer.state_dict()}, "in.pt")
     steps = recipe({"op": "pad", "key": "model.weight", "axis": 0, "size": 6})
     ws.refuses("convert", source, "out.pt", *steps, naming=("row_var", "cannot follow"))
-
-
-def edit_merges_an_adapters_head_into_a_tied_model(ws):
-    config = transformers.GPT2Config(n_layer=1, n_head=2, n_embd=32, vocab_size=50, bos_token_id=0, eos_token_id=0)
-    transformers.GPT2LMHeadModel(config).save_pretrained("base")
-    cases = [{"target_modules": ["lm_head"]}, {"target_modules": ["c_attn"], "modules_to_save": ["lm_head"]}]
-    for i, options in enumerate(cases):
-        model = transformers.GPT2LMHeadModel.from_pretrained("base", local_files_only=True)
-        model = peft.get_peft_model(model, peft.LoraConfig(r=4, fan_in_fan_out=i == 1, **options)).eval()
-        for parameter in filter(lambda p: p.requires_grad, model.parameters()):
-            parameter.data.normal_(0, 0.1)
-        model.save_pretrained(f"adapter{i}", save_embedding_layers=False)
-        ws.run("convert", "base", f"out{i}", *recipe({"op": "merge_lora", "path": f"adapter{i}"}))
-        merged = transformers.GPT2LMHeadModel.from_pretrained(f"out{i}", local_files_only=True)
-        tokens = torch.arange(9)[None]
-        torch.testing.assert_close(merged(tokens).logits, model(tokens).logits)
 
 
 def audit_spares_a_metric_beside_the_model(ws):

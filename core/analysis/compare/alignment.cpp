@@ -57,6 +57,16 @@ bool isUsualRoot(std::string_view root)
     });
 }
 
+/// transformers saves a language model inside a multimodal one under other names than its state_dict() gives.
+std::string asMultimodalModule(const std::string& name)
+{
+    constexpr std::string_view saved = "language_model.model.";
+    if (name.starts_with(saved)) {
+        return "model.language_model." + name.substr(saved.size());
+    }
+    return name.starts_with("language_model.lm_head.") ? name.substr(name.find('.') + 1) : name;
+}
+
 struct Roots {
     std::string left; // with its final dot
     std::string right;
@@ -93,6 +103,9 @@ public:
             };
             note(matchNames(*roots), fmt::format("under {} on the left and {} on the right", describe(roots->left),
                                                  describe(roots->right)));
+        }
+        if (rename(m_left, asMultimodalModule) + rename(m_right, asMultimodalModule) > 0) {
+            note(matchNames({}), "by the two names that transformers has for a multimodal model's language model");
         }
         return finish();
     }

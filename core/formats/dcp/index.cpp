@@ -205,7 +205,17 @@ private:
         constexpr std::uint64_t mostBytes = std::uint64_t{1} << 30U;
         pytorch::TorchFile saved(entry.object->open(mostBytes));
         pytorch::TensorFinder tensors(saved);
-        pytorch::StateWalker(tensors, m_reading).walk(saved.root(), entry.key, entry.nesting);
+        Reading part = m_reading.part();
+        pytorch::StateWalker(tensors, part).walk(saved.root(), entry.key, entry.nesting);
+        const Checkpoint& content = part.checkpoint;
+        const bool isPlain = content.tensors.empty() && content.values.size() == 1 &&
+                             content.values.front().key == entry.key &&
+                             content.values.front().value.kind() != Value::Kind::Foreign;
+        if (!isPlain) {
+            m_reading.checkpoint.wholeItems.push_back(
+                {entry.key, entry.nesting, saved.file(), std::make_shared<Checkpoint>(content)});
+        }
+        m_reading.absorb(std::move(part));
     }
 
     const Folder& m_folder;

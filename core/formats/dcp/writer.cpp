@@ -1,11 +1,14 @@
 #include "core/formats/dcp/writer.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/dcp/containers.h"
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/pytorch/writer.h"
 #include "core/formats/side_files.h"
 
 #include <fmt/format.h>
+#include <unordered_set>
 
 namespace wscope::dcp {
 namespace {
@@ -124,6 +127,38 @@ private:
     pickle::Writer m_out;
 };
 
+/// Returns the keys of the values inside those that are copied.
+std::unordered_set<std::string_view> appendContainers(const Containers& containers, std::vector<WrittenItem>& items,
+                                                      Layout& layout)
+{
+    FileLayout& file = layout.files.back();
+    std::vector<std::string> copied;
+    std::unordered_set<std::string_view> copiedValues;
+    for (const auto& [key, container] : containers.byKey()) {
+        const Checkpoint& content = container.content;
+        const std::uint64_t offset = file.size;
+        if (const ByteSourcePtr& saved = container.unchanged) {
+            appendSlot(file, key, denseSource(DType::UInt8, {saved->size()}, saved));
+            copied.push_back(key);
+            for (const PlainValue& value : content.values) {
+                copiedValues.insert(value.key);
+            }
+        } else if (!content.tensors.empty() || std::ranges::any_of(content.values, pytorch::isPicklable)) {
+            pytorch::ArchiveWriter archive;
+            pytorch::writeObject(content, container.nesting.size(), key, archive, layout);
+            std::move(archive).appendTo(file);
+        } else {
+            continue;
+        }
+        items.push_back({&key, &container.nesting, nullptr, file.name, offset, file.size - offset});
+    }
+    if (!copied.empty()) {
+        layout.notes.push_back(
+            fmt::format("Copied as the source pickled them, with any Python objects inside: {}.", listOf(copied)));
+    }
+    return copiedValues;
+}
+
 } // namespace
 
 Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
@@ -136,8 +171,11 @@ Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
         std::move(archive).appendTo(file);
         items.push_back({&entry.key, &entry.nesting, tensor, file.name, offset, file.size - offset});
     };
+    const Containers containers(checkpoint);
+    TensorList separate = allTensorsOf(checkpoint);
+    std::erase_if(separate, [&](const Tensor* tensor) { return containers.hold(*tensor); });
     std::size_t files = 0;
-    for (const TensorList& shard : splitIntoShards(allTensorsOf(checkpoint), options, false)) {
+    for (const TensorList& shard : splitIntoShards(separate, options, false)) {
         layout.files.push_back({.name = fmt::format("__0_{}.distcp", files++)});
         for (const Tensor* tensor : shard) {
             if (infoOf(tensor->dtype()).kind == DTypeKind::Affine) {
@@ -153,16 +191,20 @@ Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
         return pytorch::isPicklable(value) && !tensors.find(value.key);
     };
     for (const PlainValue& value : checkpoint.values) {
-        if (isItem(value)) {
+        if (isItem(value) && !containers.hold(value)) {
             pytorch::ArchiveWriter archive;
             archive.pickle().value(value.value);
             append(archive, value, nullptr);
         }
     }
+    const std::unordered_set<std::string_view> copiedValues = appendContainers(containers, items, layout);
     layout.files.push_back(literalFile(std::string(indexName), IndexWriter().write(items)));
     leaveOutValues(
         checkpoint, target,
-        [&](const PlainValue& value) { return isItem(value) || value.origin == ValueOrigin::SideFile; }, layout);
+        [&](const PlainValue& value) {
+            return isItem(value) || copiedValues.contains(value.key) || value.origin == ValueOrigin::SideFile;
+        },
+        layout);
     return layout;
 }
 

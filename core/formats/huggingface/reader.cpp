@@ -54,7 +54,8 @@ void read(const Folder& folder, const std::string& chosen, Reading& reading)
 
     // A published model often keeps its training_args.bin, which is no part of it.
     const bool isTraining = folder.hasFile("optimizer.pt") || folder.hasFile("optimizer.bin") ||
-                            folder.hasFile("scheduler.pt") || folder.hasFile("latest");
+                            folder.hasFile("scheduler.pt") || folder.hasFile("latest") ||
+                            folder.hasFile(accelerateMark);
     if (isTraining) {
         readTrainingFiles(folder, reading);
         deepspeed::readOptimizerBeside(folder, reading);

@@ -100,6 +100,10 @@ void read(TorchFile& file, Reading& reading)
         }
         return tensor ? std::move(tensor) : external.at(node);
     }).walk(file.root());
+    if (std::optional<TorchFile> constants = file.constants(); constants && constants->root().size() > 0) {
+        TensorFinder inConstants(*constants);
+        StateWalker(inConstants, reading).walk(constants->root(), "CONSTANTS");
+    }
     reading.identify("pytorch", external.any() ? "PyTorch/XLA (xser)" : std::string(file.description()));
     noteUnusedStorage(finder, reading);
     if (!pieces.empty() || savesShards(file)) {

@@ -191,6 +191,8 @@ void StateWalker::visitContainer(Node node)
         visitItems(node, node.kind() == Kind::Tuple ? StepKind::TupleItem : StepKind::ListItem);
     } else if (isModule(node)) {
         visitModule(node, "", 0);
+    } else if (node.name() == "torch.fx.graph_module.reduce_graph_module") {
+        visitModule(node.arguments().item(0), "", 0);
     } else if (node.shortName().starts_with("_rebuild_parameter") && node.arguments().size() > 0) {
         visit(node.arguments().item(0));
     } else if (const Node state = wrapperState(node); !state.isNone()) {
@@ -214,7 +216,7 @@ void StateWalker::visitEntries(Node dict)
             visitChild(StepKind::IntegerKey, std::to_string(key.integer().value_or(i)), dict.value(i));
         } else {
             const std::optional<Value> scalar = key.kind() == Kind::Object ? scalarAt(key) : std::nullopt;
-            visitChild(scalar && scalar->integer() ? StepKind::IntegerKey : StepKind::TextKey,
+            visitChild(scalar && scalar->integer() ? StepKind::IntegerKey : StepKind::OtherKey,
                        scalar ? scalar->display() : describe(key), dict.value(i));
         }
     }

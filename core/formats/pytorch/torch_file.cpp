@@ -19,6 +19,7 @@ using StorageClass = std::pair<std::string_view, DType>;
 
 constexpr std::string_view legacyMagic = "119547037146038801333356";
 constexpr std::string_view pickleName = "data.pkl";
+constexpr std::string_view script = "TorchScript";
 
 constexpr auto storageClasses = std::to_array<StorageClass>({
     {"FloatStorage", Float32},
@@ -69,7 +70,7 @@ TorchFile::TorchFile(const ByteSourcePtr& file) : m_file(file)
 {
     const std::string head = headOf(*file);
     if (ZipArchive::recognises(head)) {
-        loadArchive(std::make_shared<const ZipArchive>(file));
+        loadArchive(std::make_shared<const ZipArchive>(file), "data");
     } else if (isPickle(head)) {
         loadPickles();
     } else if (isTorchTar(head)) {
@@ -81,9 +82,9 @@ TorchFile::TorchFile(const ByteSourcePtr& file) : m_file(file)
     }
 }
 
-TorchFile::TorchFile(std::shared_ptr<const ZipArchive> archive) : m_file(archive->file())
+TorchFile::TorchFile(std::shared_ptr<const ZipArchive> archive, std::string_view part) : m_file(archive->file())
 {
-    loadArchive(std::move(archive));
+    loadArchive(std::move(archive), part);
 }
 
 bool TorchFile::isPickle(std::string_view head)
@@ -101,7 +102,12 @@ bool TorchFile::isTorchArchive(const ZipArchive& archive)
     return findPickle(archive) != nullptr;
 }
 
-void TorchFile::loadArchive(std::shared_ptr<const ZipArchive> archive)
+std::optional<TorchFile> TorchFile::constants() const
+{
+    return m_description == script ? std::optional(TorchFile(m_archive, "constants")) : std::nullopt;
+}
+
+void TorchFile::loadArchive(std::shared_ptr<const ZipArchive> archive, std::string_view part)
 {
     m_archive = std::move(archive);
     const ZipEntry* main = findPickle(*m_archive);
@@ -110,12 +116,14 @@ void TorchFile::loadArchive(std::shared_ptr<const ZipArchive> archive)
     }
     m_folder = main->name.substr(0, main->name.size() - pickleName.size());
     m_records.resize(m_archive->entries().size());
-    m_graph.emplace(m_archive->open(*main));
+    m_storageFolder = fmt::format("{}{}/", m_folder, part);
+    const ZipEntry* own = m_archive->find(fmt::format("{}{}.pkl", m_folder, part));
+    m_graph.emplace(m_archive->open(own != nullptr ? *own : *main));
     if (const ZipEntry* order = m_archive->find(m_folder + "byteorder")) {
         m_bigEndian = order->size == 3; // "big" or "little"
     }
     if (m_archive->find(m_folder + "constants.pkl") != nullptr) {
-        m_description = "TorchScript";
+        m_description = script;
     }
 }
 
@@ -163,7 +171,8 @@ void TorchFile::locateLegacyStorages(const pickle::Graph& keys)
 
 void TorchFile::locate(Storage& storage, std::string_view key)
 {
-    if (const ZipEntry* entry = m_archive ? m_archive->find((m_folder + "data/").append(key), m_nextRecord) : nullptr) {
+    if (const ZipEntry* entry =
+            m_archive ? m_archive->find(std::string(m_storageFolder).append(key), m_nextRecord) : nullptr) {
         storage.record = entry - m_archive->entries().data();
         m_nextRecord = *storage.record + 1;
         ByteSourcePtr& record = m_records[*storage.record];

@@ -22,7 +22,7 @@ class TorchFile {
 public:
     /// A zip archive, either legacy format, or a bare pickle.
     explicit TorchFile(const ByteSourcePtr& file);
-    explicit TorchFile(std::shared_ptr<const ZipArchive> archive);
+    explicit TorchFile(std::shared_ptr<const ZipArchive> archive, std::string_view part = "data");
 
     static bool isPickle(std::string_view head);
     static bool isTorchArchive(const ZipArchive& archive);
@@ -33,13 +33,16 @@ public:
     /// "PyTorch", "TorchScript", "PyTorch (legacy format)" or "Python pickle".
     std::string_view description() const { return m_description; }
 
+    /// TorchScript's second pickle, to which freezing moves the weights.
+    std::optional<TorchFile> constants() const;
+
     /// Nothing if the node is not a storage.
     std::optional<Storage> storageAt(pickle::Node node);
     /// Null unless the node is a tensor of the tar format.
     SourcePtr numberedTensorAt(pickle::Node node) const;
 
 private:
-    void loadArchive(std::shared_ptr<const ZipArchive> archive);
+    void loadArchive(std::shared_ptr<const ZipArchive> archive, std::string_view part);
     void loadPickles();
     void locateLegacyStorages(const pickle::Graph& keys);
     void locate(Storage& storage, std::string_view key);
@@ -51,7 +54,8 @@ private:
     bool m_bigEndian = false;
 
     std::shared_ptr<const ZipArchive> m_archive;
-    std::string m_folder;                 // in the archive, with its slash
+    std::string m_folder; // in the archive, with its slash
+    std::string m_storageFolder;
     std::vector<ByteSourcePtr> m_records; // by entry, once opened
     std::size_t m_nextRecord = 0;         // Storages lie in the order in which the pickle names them.
 

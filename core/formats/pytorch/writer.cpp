@@ -36,6 +36,16 @@ public:
         }
     }
 
+    void writeAtDepth(std::size_t depth, const std::string& key)
+    {
+        std::size_t node = KeyTree::root;
+        for (; depth > 0 && !m_tree[node].children.empty(); --depth) {
+            node = m_tree[node].children.front().node;
+        }
+        write(node, key);
+    }
+
+private:
     void write(std::size_t node, const std::string& key)
     {
         const auto items = [&] {
@@ -61,7 +71,6 @@ public:
         }
     }
 
-private:
     void writeLeaf(std::size_t leaf)
     {
         const std::size_t tensors = m_checkpoint.tensors.size();
@@ -82,17 +91,21 @@ private:
     void writeEntries(std::size_t node, const std::string& key)
     {
         bool wasObject = false;
+        bool hadOtherKeys = false;
         for (const auto& [part, child] : m_tree[node].children) {
-            const bool isText = part.kind == StepKind::TextKey || part.kind == StepKind::Attribute;
+            const bool isText =
+                part.kind == StepKind::TextKey || part.kind == StepKind::Attribute || part.kind == StepKind::OtherKey;
             const std::optional<std::int64_t> number = isText ? std::nullopt : parseInteger(part.text);
             number ? m_pickle.integer(*number) : m_pickle.text(part.text);
             write(child, m_tree[child].leaf ? std::string() : joinKey(key, part.text));
             wasObject = wasObject || part.kind == StepKind::Attribute;
+            hadOtherKeys = hadOtherKeys || part.kind == StepKind::OtherKey;
         }
-        if (wasObject) {
+        if (wasObject || hadOtherKeys) {
             m_layout.leftOut.push_back(
                 {key.empty() ? "the saved object" : key,
-                 "its class cannot be loaded safely, so its attributes are kept in a plain dict"});
+                 wasObject ? "its class cannot be loaded safely, so its attributes are kept in a plain dict"
+                           : "keys that are neither text nor integers are kept as text"});
         }
     }
 
@@ -194,6 +207,12 @@ bool isPicklable(const PlainValue& value)
     return value.origin == ValueOrigin::State && value.value.kind() != Value::Kind::Foreign;
 }
 
+void writeObject(const Checkpoint& content, std::size_t depth, const std::string& key, ArchiveWriter& archive,
+                 Layout& layout)
+{
+    ObjectWriter(content, archive, layout).writeAtDepth(depth, key);
+}
+
 FileLayout layOutTensors(std::string name, const TensorList& tensors)
 {
     ArchiveWriter archive;
@@ -212,7 +231,7 @@ Layout layOutFile(const Checkpoint& checkpoint, const LayoutOptions&)
 {
     Layout layout;
     ArchiveWriter archive;
-    ObjectWriter(checkpoint, archive, layout).write(KeyTree::root, {});
+    writeObject(checkpoint, 0, {}, archive, layout);
     std::move(archive).appendTo(layout.files.emplace_back());
     leaveOutValues(checkpoint, target, isPicklable, layout);
     return layout;

@@ -27,6 +27,10 @@ private:
 /// True for what a pickle that loads with `weights_only=True` can keep.
 bool isPicklable(const PlainValue& value);
 
+/// The container or leaf that holds all of `content`, `depth` containers down. `key` is its name in remarks.
+void writeObject(const Checkpoint& content, std::size_t depth, const std::string& key, ArchiveWriter& archive,
+                 Layout& layout);
+
 /// A flat state dict.
 FileLayout layOutTensors(std::string name, const TensorList& tensors);
 /// The whole object, with its nesting and plain values.
