@@ -42,7 +42,7 @@ void keepLargestFirst(std::vector<Share>& shares)
 
 } // namespace
 
-Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, std::string_view group)
+Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, const std::vector<bool>& chosen)
 {
     Overview overview{.byPart = {{"Weights"}, {"Master weights"}, {"Optimizer moments"}, {"Other"}},
                       .architecture = architectureOf(checkpoint),
@@ -50,10 +50,11 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, s
     for (const DTypeInfo& info : allDTypes()) {
         overview.byDType.push_back({std::string(info.name)});
     }
+    const auto isChosen = [&](std::size_t i) { return chosen.empty() || chosen[i]; };
     std::unordered_set<const TensorSource*> seen;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
-        if (!isUnder(tensor.key, group)) {
+        if (!isChosen(i)) {
             continue;
         }
         const bool isFirst = seen.insert(tensor.stored.get()).second;
@@ -65,8 +66,7 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, s
             share->bytes += isFirst ? tensor.bytes() : 0;
         }
         const auto weight = links.parameterOf[i] ? links.parameters[*links.parameterOf[i]].weight : std::nullopt;
-        const bool standsForWeight =
-            part == Part::Master && !(weight && isUnder(checkpoint.tensors[*weight].key, group));
+        const bool standsForWeight = part == Part::Master && !(weight && isChosen(*weight));
         ++overview.tensors;
         overview.bytes += isFirst ? tensor.bytes() : 0;
         overview.parameters += isFirst && (part == Part::Weight || standsForWeight) ? tensor.elements() : 0;

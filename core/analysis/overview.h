@@ -11,7 +11,7 @@ struct Share {
     std::uint64_t bytes = 0;
 };
 
-/// What a checkpoint, or a group in it, is made of. Tied tensors count once, except in `tensors`.
+/// What a checkpoint, or a part of it, is made of. Tied tensors count once, except in `tensors`.
 struct Overview {
     std::uint64_t tensors = 0;
     std::uint64_t parameters = 0; // elements of the weights, or of their master copies where only those exist
@@ -24,6 +24,7 @@ struct Overview {
     std::string headline;
 };
 
-Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, std::string_view group = {});
+/// `chosen` is by tensor; empty for all.
+Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, const std::vector<bool>& chosen = {});
 
 } // namespace wscope

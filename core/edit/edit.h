@@ -9,6 +9,8 @@ namespace wscope {
 struct Edit {
     std::string operation;
     Value arguments;
+
+    bool operator==(const Edit&) const = default;
 };
 
 /// The edited checkpoint, which shares all that is unchanged. It writes nothing, and reads tensors only where an

@@ -160,7 +160,8 @@ void refuseCollisions(const RenamePreview& preview)
     refuse(second == preview.rows.end()
                ? fmt::format("'{}' would become '{}', which is taken", first->before, first->after)
                : fmt::format("'{}' and '{}' would both become '{}'", first->before, second->before, first->after),
-           "keep the part that tells them apart");
+           second == preview.rows.end() ? "choose another name, or delete that key first"
+                                        : "keep the part that tells them apart");
 }
 
 /// Rules that each double a key would otherwise fill the memory in a few dozen steps.

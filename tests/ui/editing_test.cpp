@@ -276,23 +276,39 @@ private Q_SLOTS:
         QCOMPARE(shown(driver).tensors.front().key, "h.1.w");
     }
 
-    void editsLeftByACrashAreOfferedBack()
+    void aTypedNumberIsTakenOnMovingOnAndDroppedByEscape()
     {
         Driver driver;
-        const std::string path = driver.scratch("a.safetensors");
-        writeSafetensors(path, {{"kept", {1}, {1}}, {"dropped", {1}, {2}}});
-        {
-            MainWindow crashing; // destroyed without being closed
-            crashing.workspace().open(path, {.key = "dropped"});
-            settle();
-            crashing.workspace().currentPage()->document()->apply({edits::remove({"dropped"})});
+        openSmallFile(driver);
+        driver.select("h.0.w");
+        driver.clickTab("Values");
+        auto& grid = driver.get<ValueGrid>();
+        grid.setFocus();
+        for (const char* keys : {"7, Tab", "8, Down", "9, Esc", "0"}) {
+            driver.pressKeys(keys);
             settle();
         }
-        driver.open(path);
-        QVERIFY(driver.banners().contains("1 unsaved edit"));
-        driver.press("Restore");
+        QTest::mouseClick(driver.get<QAbstractItemView>("Keys").viewport(), Qt::LeftButton);
+        driver.get<QAbstractItemView>("Keys").setFocus(Qt::MouseFocusReason);
         settle();
-        QCOMPARE(shown(driver).tensors.size(), 1U);
+        QCOMPARE(valuesOf(shown(driver), "h.0.w"), (std::vector<double>{7, 8, 3, 4, 0, 6}));
+    }
+
+    void theReviewFollowsLaterEdits()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        Document& document = *driver.checkpointPage().document();
+        document.apply({edits::remove({"h.1.w"})});
+        settle();
+        driver.trigger("Review Changes");
+        QCOMPARE(driver.workspace().currentPage()->title(), "a.safetensors ↔ edited");
+        driver.workspace().cycle(1);
+        document.apply({edits::setElement("h.0.w", {0, 0}, "9")});
+        settle();
+        driver.workspace().cycle(1);
+        settle();
+        QVERIFY(driver.find<QToolButton>("1 changed") != nullptr);
     }
 };
 

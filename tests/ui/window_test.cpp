@@ -55,6 +55,15 @@ QStringList tabsOf(const Driver& driver)
     return titles;
 }
 
+std::size_t editsOfferedOnOpening(const std::string& location)
+{
+    setUnsavedEditsAside(location);
+    const Recipe edits = editsSetAside(location);
+    dropEditsSetAside(location);
+    keepUnsavedEdits(location, edits);
+    return edits.size();
+}
+
 class WindowTest : public QObject {
     Q_OBJECT
 
@@ -130,11 +139,11 @@ private Q_SLOTS:
         driver.answerNext("Discard the edits");
         driver.answerNext("Cancel");
         QVERIFY(!driver.window().close());
-        QCOMPARE(unsavedEditsOf(first).size(), 1U);
+        QCOMPARE(editsOfferedOnOpening(first), 1U);
         driver.answerNext("Discard the edits");
         driver.answerNext("Discard the edits");
         QVERIFY(driver.window().close());
-        QVERIFY(unsavedEditsOf(first).empty());
+        QCOMPARE(editsOfferedOnOpening(first), 0U);
     }
 
     void copyingACommandSaysSoAndWarnsOfUnsavedEdits()

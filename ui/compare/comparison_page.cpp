@@ -7,7 +7,7 @@
 #include "ui/compare/matching_dialog.h"
 #include "ui/compare/pair_browser.h"
 #include "ui/compare/pair_view.h"
-#include "ui/document/snapshot.h"
+#include "ui/document/document.h"
 #include "ui/support/icons.h"
 #include "ui/support/locations.h"
 #include "ui/support/saving.h"
@@ -31,8 +31,11 @@ QString nameOf(const Side& side, const Side& other)
     if (!side.name.isEmpty()) {
         return side.name;
     }
+    if (side.edited && side.location == other.location) {
+        return "edited";
+    }
     const bool ambiguous = side.location != other.location && titleOf(side.location) == titleOf(other.location);
-    return oneLine(titleOf(ambiguous ? parentOf(side.location) : side.location));
+    return oneLine(titleOf(ambiguous ? parentOf(side.location) : side.location)) + (side.edited ? " (edited)" : "");
 }
 
 } // namespace
@@ -62,7 +65,22 @@ ComparisonPage::ComparisonPage(const Side& left, const Side& right)
     connect(m_browser, &PairBrowser::menuOpening, this,
             [this](QMenu& menu) { menu.addAction("Copy wscope Command", this, &Page::copyCommand); });
     connect(m_changes, &ChangesView::keyPicked, m_browser, &PairBrowser::selectKey);
+    for (const Side* side : {&left, &right}) {
+        if (const auto* document = qobject_cast<const Document*>(side->document.data())) {
+            connect(document, &Document::snapshotChanged, this, [this] {
+                if (isVisible()) {
+                    m_session->refreshSides(false);
+                }
+            });
+        }
+    }
     showStage();
+}
+
+void ComparisonPage::showEvent(QShowEvent* event)
+{
+    Page::showEvent(event);
+    m_session->refreshSides(false);
 }
 
 QString ComparisonPage::title() const

@@ -27,6 +27,8 @@ public:
     bool showsEdits() const override { return m_session->left().edited || m_session->right().edited; }
     void land(const Landing& landing) override;
     void focusFilter() override;
+    bool canReload() const override { return true; }
+    void reload() override { m_session->refreshSides(true); }
     bool hasReport() const override { return m_session->state() != nullptr; }
     void saveReport() override;
 
@@ -34,6 +36,9 @@ public:
     void goToDifference(int step);
     void swapSides();
     void askForMatching();
+
+protected:
+    void showEvent(QShowEvent* event) override;
 
 private:
     QLayout* makeControls();

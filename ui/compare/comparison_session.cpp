@@ -2,6 +2,7 @@
 
 #include "core/formats/open.h"
 #include "core/io/location.h"
+#include "ui/document/document.h"
 #include "ui/support/locations.h"
 
 namespace wscope::ui {
@@ -102,6 +103,25 @@ void ComparisonSession::swapSides()
     std::swap(m_left, m_right);
     // A rename rule cannot be run backwards, so the rules go.
     restart({.leftRoot = m_options.rightRoot, .rightRoot = m_options.leftRoot}, m_tolerance);
+}
+
+void ComparisonSession::refreshSides(bool reopen)
+{
+    bool changed = reopen;
+    for (Side* side : {&m_left, &m_right}) {
+        if (const auto* document = qobject_cast<const Document*>(side->document.data())) {
+            const Snapshot& now = side->followsOriginal ? *document->original() : *document->snapshot();
+            changed = std::exchange(side->checkpoint, now.checkpoint) != now.checkpoint || changed;
+            side->location = document->location();
+            side->edited = !now.recipe.empty();
+        } else if (reopen) {
+            side->checkpoint = nullptr;
+            side->edited = false;
+        }
+    }
+    if (changed) {
+        restart(m_options, m_tolerance);
+    }
 }
 
 void ComparisonSession::resume()

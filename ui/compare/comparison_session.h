@@ -43,6 +43,8 @@ public:
 
     void restart(AlignOptions options, const Tolerance& tolerance);
     void swapSides();
+    /// Takes each side that is an open document as it now stands. With `reopen`, opens the others again.
+    void refreshSides(bool reopen);
     /// Goes on from where it stopped, downloading if need be.
     void resume();
     void stop();

@@ -1,5 +1,7 @@
 #include "ui/document/recovery.h"
 
+#include "core/io/input_errors.h"
+
 #include <QCryptographicHash>
 #include <QDir>
 #include <QStandardPaths>
@@ -8,11 +10,21 @@
 namespace wscope::ui {
 namespace {
 
-QString pathFor(const std::string& location)
+/// Place 0 is for the present edits, and the pile starts at 1.
+QString pathFor(const std::string& location, int place = 0)
 {
     const QByteArray digest = QCryptographicHash::hash(QByteArray::fromStdString(location), QCryptographicHash::Sha256);
     return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/weightscope/unsaved/" +
-           digest.toHex() + ".json";
+           digest.toHex() + (place > 0 ? QString("-%1").arg(place) : QString()) + ".json";
+}
+
+int heightOfPile(const std::string& location)
+{
+    int height = 0;
+    while (QFile::exists(pathFor(location, height + 1))) {
+        ++height;
+    }
+    return height;
 }
 
 } // namespace
@@ -34,12 +46,24 @@ void keepUnsavedEdits(const std::string& location, const Recipe& recipe)
     }
 }
 
-Recipe unsavedEditsOf(const std::string& location)
+void setUnsavedEditsAside(const std::string& location)
 {
-    try {
-        return QFile::exists(pathFor(location)) ? loadRecipe(pathFor(location).toStdString()) : Recipe();
-    } catch (const Error&) {
-        return {};
+    QFile::rename(pathFor(location), pathFor(location, heightOfPile(location) + 1));
+}
+
+Recipe editsSetAside(const std::string& location)
+{
+    Recipe edits;
+    if (const int top = heightOfPile(location); top > 0) {
+        failureOf([&] { edits = loadRecipe(pathFor(location, top).toStdString()); });
+    }
+    return edits;
+}
+
+void dropEditsSetAside(const std::string& location)
+{
+    if (const int top = heightOfPile(location); top > 0) {
+        QFile::remove(pathFor(location, top));
     }
 }
 

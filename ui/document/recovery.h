@@ -7,7 +7,11 @@ namespace wscope::ui {
 
 /// An empty recipe forgets them.
 void keepUnsavedEdits(const std::string& location, const Recipe& recipe);
-/// Empty if there are none, or if what was kept cannot be read.
-Recipe unsavedEditsOf(const std::string& location);
+
+/// Moves what is kept onto a pile that new edits do not touch, where it stays until the user has decided.
+void setUnsavedEditsAside(const std::string& location);
+/// The newest on the pile. Empty if there is none, or if it cannot be read.
+Recipe editsSetAside(const std::string& location);
+void dropEditsSetAside(const std::string& location);
 
 } // namespace wscope::ui

@@ -105,6 +105,7 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
     for (const QCheckBox* box : {m_verify, m_replace, m_resume}) {
         connect(box, &QCheckBox::toggled, this, &ExportForm::changed);
     }
+    connect(m_format, &QComboBox::currentIndexChanged, this, [this] { m_chosenTarget.reset(); });
     connect(m_output, &QLineEdit::textEdited, this, &ExportForm::followTypedExtension);
 }
 
@@ -238,10 +239,11 @@ void ExportForm::followTypedExtension()
 {
     m_outputTyped = true;
     const Target implied = targetFor(m_output->location());
-    if (!infoOf(implied).isFolder()) {
-        const QSignalBlocker keepWhatIsTyped(m_format);
-        m_format->setCurrentIndex(m_format->findData(static_cast<int>(implied)));
-    }
+    // A name such as "run.ptq" passes through ".pt" as it is typed.
+    const Target chosen = m_chosenTarget.value_or(target());
+    m_chosenTarget = infoOf(implied).isFolder() ? std::nullopt : std::optional(chosen);
+    const QSignalBlocker keepWhatIsTyped(m_format);
+    m_format->setCurrentIndex(m_format->findData(static_cast<int>(m_chosenTarget ? implied : chosen)));
     showRelevantRows();
     emit changed();
 }

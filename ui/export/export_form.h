@@ -50,6 +50,7 @@ private:
     std::string m_source;
     std::vector<std::string> m_selected;
     bool m_outputTyped = false;
+    std::optional<Target> m_chosenTarget; // while a typed extension overrides it
     QFormLayout* m_form;
     QComboBox* m_what;
     QLineEdit* m_keys;

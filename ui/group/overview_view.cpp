@@ -77,8 +77,16 @@ void OverviewView::refresh()
 {
     load(
         "Summing up",
-        [snapshot = m_scope.snapshot, group = m_scope.group().value_or("")](const Job&) {
-            return group.empty() ? snapshot->overview : overviewOf(*snapshot->checkpoint, snapshot->links, group);
+        [scope = m_scope](const Job&) {
+            const Snapshot& snapshot = *scope.snapshot;
+            if (scope.isWhole() && !scope.isFiltered()) {
+                return snapshot.overview;
+            }
+            std::vector<bool> chosen(snapshot.checkpoint->tensors.size());
+            for (const std::uint32_t position : scope.tensors()) {
+                chosen[position] = true;
+            }
+            return overviewOf(*snapshot.checkpoint, snapshot.links, chosen);
         },
         [this](const Overview& overview) {
             m_byDType->setShares(sharesOf(overview.byDType));

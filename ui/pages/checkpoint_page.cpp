@@ -89,6 +89,11 @@ void CheckpointPage::focusFilter()
     m_browser->focusFilter();
 }
 
+void CheckpointPage::reload()
+{
+    m_files->reload();
+}
+
 void CheckpointPage::saveReport()
 {
     saveAs(this, toQt(titleOf(location())) + "-audit.html", "HTML (*.html)",
@@ -140,13 +145,12 @@ void CheckpointPage::saveTable()
 
 void CheckpointPage::reviewChanges()
 {
-    emit compareRequested({location(), m_document->original()->checkpoint, {}, oneLine(titleOf(location()))},
-                          {location(), m_document->snapshot()->checkpoint, {}, "edited", true});
+    emit compareRequested({location(), m_document->original()->checkpoint, {}, {}, false, m_document, true}, asSide());
 }
 
 Side CheckpointPage::asSide(const std::string& root) const
 {
-    return {location(), m_document->snapshot()->checkpoint, root, oneLine(root), m_document->isEdited()};
+    return {location(), m_document->snapshot()->checkpoint, root, oneLine(root), m_document->isEdited(), m_document};
 }
 
 void CheckpointPage::showScope()

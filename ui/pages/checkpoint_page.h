@@ -28,6 +28,7 @@ public:
     bool showsEdits() const override;
     void land(const Landing& landing) override;
     void focusFilter() override;
+    void reload() override;
     bool hasReport() const override { return true; }
     void saveReport() override;
     bool mayClose() override;

@@ -5,6 +5,7 @@
 #include "ui/document/recovery.h"
 #include "ui/document/source_watcher.h"
 #include "ui/export/export_job.h"
+#include "ui/pages/recovery_offer.h"
 #include "ui/support/locations.h"
 #include "ui/support/recent.h"
 #include "ui/support/saving.h"
@@ -19,18 +20,20 @@
 namespace wscope::ui {
 namespace {
 
-void askToSaveRecipe(QWidget* origin, const Recipe& recipe)
+bool startsWith(const Recipe& recipe, const Recipe& front)
 {
-    saveAs(origin, "recipe.json", "Recipe (*.json)", [recipe](const Job&) { return recipeToJson(recipe); });
+    return std::ranges::mismatch(recipe, front).in2 == front.end();
 }
 
 } // namespace
 
 DocumentFiles::DocumentFiles(Document& document)
-    : m_document(document), m_watcher(new SourceWatcher(this)), m_notice(new Banner), m_loader(new Loader)
+    : m_document(document), m_watcher(new SourceWatcher(this)), m_notice(new Banner), m_loader(new Loader),
+      m_recovery(new RecoveryOffer(document))
 {
     QVBoxLayout* layout = column(this);
     layout->addWidget(m_notice);
+    layout->addWidget(m_recovery);
     layout->addWidget(m_loader);
     m_watcher->watch(document.original()->checkpoint);
     connect(m_watcher, &SourceWatcher::changed, this, [this](const Error& error) {
@@ -38,14 +41,6 @@ DocumentFiles::DocumentFiles(Document& document)
                                          oneLine(baseName(error.where())) + "). What is shown may be out of date.");
         m_notice->addButton("Reload", [this] { reload(); });
     });
-    connect(&document, &Document::snapshotChanged, this, [this] {
-        if (!m_keptFor.empty() && m_keptFor != m_document.location()) {
-            keepUnsavedEdits(m_keptFor, {});
-        }
-        m_keptFor = m_document.location();
-        keepUnsavedEdits(m_keptFor, m_document.snapshot()->recipe);
-    });
-    offerRecovery();
 }
 
 void DocumentFiles::save()
@@ -73,11 +68,22 @@ void DocumentFiles::saveAs()
     }
     const QString path = QFileDialog::getSaveFileName(
         this, "Save as: " + toQt(target.label), toQt(suggestedOutput(m_document.location(), "edited", target.target)));
-    if (!path.isEmpty()) {
-        format.options.output = path.toStdString();
-        format.options.overwrite = QFileInfo(path).isFile(); // The file dialog has asked.
-        write(std::move(format.options));
+    if (path.isEmpty()) {
+        return;
     }
+    format.options.output = path.toStdString();
+    format.options.overwrite = QFileInfo(path).isFile(); // The file dialog has asked.
+    if (const TargetInfo& named = infoOf(targetFor(format.options.output));
+        !named.isFolder() && named.target != target.target) {
+        if (!confirm(
+                this, "Save as a " + toQt(named.label) + "?",
+                "The name asks for that format. Whatever it cannot hold is left out; Export lists that beforehand.",
+                "Save in that &format")) {
+            return;
+        }
+        format.options.target = named.target;
+    }
+    write(std::move(format.options));
 }
 
 void DocumentFiles::saveRecipe()
@@ -88,7 +94,8 @@ void DocumentFiles::saveRecipe()
 void DocumentFiles::applyRecipe()
 {
     const std::string path =
-        QFileDialog::getOpenFileName(this, "Apply a recipe", saveFolder(), "Recipe (*.json)").toStdString();
+        QFileDialog::getOpenFileName(this, "Apply a recipe", saveFolder(), "Recipe (*.json);;All files (*)")
+            .toStdString();
     if (!path.empty()) {
         m_loader->load(
             "Reading the recipe", [path](const Job&) { return loadRecipe(path); },
@@ -98,7 +105,7 @@ void DocumentFiles::applyRecipe()
 
 void DocumentFiles::reload()
 {
-    reopen(m_document.location(), m_document.snapshot()->recipe);
+    reopen(m_document.location(), {});
 }
 
 bool DocumentFiles::mayClose()
@@ -118,9 +125,7 @@ bool DocumentFiles::mayClose()
 
 void DocumentFiles::forgetEdits()
 {
-    if (m_document.isEdited()) { // Otherwise any that are kept are from a crash, and still on offer.
-        keepUnsavedEdits(m_document.location(), {});
-    }
+    keepUnsavedEdits(m_document.location(), {});
 }
 
 void DocumentFiles::write(ExportOptions options)
@@ -130,48 +135,43 @@ void DocumentFiles::write(ExportOptions options)
     request.output.clear(); // This very page will show it.
     request.succeeded = [self = QPointer(this), saved, output = std::move(options.output)] {
         rememberLocation(output);
-        if (self) {
-            const Recipe& now = self->m_document.snapshot()->recipe;
-            const auto written = static_cast<std::ptrdiff_t>(std::min(saved->recipe.size(), now.size()));
-            self->reopen(output, Recipe(now.begin() + written, now.end())); // Edits made while saving carry over.
+        if (!self) {
+            return;
+        }
+        if (output == self->m_document.location() || startsWith(self->m_document.snapshot()->recipe, saved->recipe)) {
+            self->reopen(output, saved->recipe);
+        } else {
+            self->m_notice->say(
+                Tone::Warning,
+                shortLocation(output) +
+                    " holds edits that you undid while it was being saved, so this tab stays on its source.");
+            self->m_notice->addCloseButton();
         }
     };
     JobQueue::of(this).add(std::move(request));
 }
 
-void DocumentFiles::reopen(const std::string& location, const Recipe& edits)
+void DocumentFiles::reopen(const std::string& location, const Recipe& written)
 {
     m_watcher->watch(nullptr);
     m_notice->hide();
     m_loader->load(
         "Opening again", [location](const Job& job) { return openSnapshot(location, job); },
-        [this, edits](SnapshotPtr opened) {
+        [this, written](SnapshotPtr opened) {
+            const Recipe now = m_document.snapshot()->recipe;
+            const Recipe since(std::ranges::mismatch(now, written).in1, now.end());
             m_watcher->watch(opened->checkpoint);
             m_document.reset(std::move(opened));
-            if (!edits.empty()) {
-                m_document.apply(edits, {}, [this, edits](const Error& error) {
-                    m_notice->say(Tone::Error,
-                                  "Your edits do not apply to the checkpoint as it now is. " + describe(error));
-                    m_notice->addButton("Save them as a recipe…", [this, edits] { askToSaveRecipe(this, edits); });
-                    m_notice->addCloseButton();
-                });
+            const QString undone = "The saved file holds edits that you undid while it was being written.";
+            if (startsWith(now, written)) {
+                m_recovery->replay(since);
+            } else if (!since.empty()) {
+                m_recovery->setAside(since, undone + " Your later edits are not made.");
+            } else {
+                m_notice->say(Tone::Warning, undone);
+                m_notice->addCloseButton();
             }
         });
-}
-
-void DocumentFiles::offerRecovery()
-{
-    const Recipe edits = unsavedEditsOf(m_document.location());
-    if (edits.empty()) {
-        return;
-    }
-    m_notice->say(Tone::Warning,
-                  "Weightscope last closed with " + countText(edits.size(), "unsaved edit") + " to this checkpoint.");
-    m_notice->addButton("Restore", [this, edits] { m_document.apply(edits, [this] { m_notice->hide(); }); });
-    m_notice->addButton("Discard", [this] {
-        keepUnsavedEdits(m_document.location(), m_document.snapshot()->recipe);
-        m_notice->hide();
-    });
 }
 
 } // namespace wscope::ui

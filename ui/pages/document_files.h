@@ -10,9 +10,10 @@ namespace wscope::ui {
 class Banner;
 class Document;
 class Loader;
+class RecoveryOffer;
 class SourceWatcher;
 
-/// Keeps a document and the disk in step: saving, reloading a source that has changed, and edits that a crash left.
+/// Keeps a document and the disk in step: saving, and reloading a source that has changed.
 /// As a widget it is the banners that these need.
 class DocumentFiles : public QWidget {
     Q_OBJECT
@@ -34,14 +35,14 @@ public:
 
 private:
     void write(ExportOptions options);
-    void reopen(const std::string& location, const Recipe& edits);
-    void offerRecovery();
+    /// `written` are the edits that the checkpoint there already holds. Those made since carry over.
+    void reopen(const std::string& location, const Recipe& written);
 
     Document& m_document;
     SourceWatcher* m_watcher;
     Banner* m_notice;
     Loader* m_loader;
-    std::string m_keptFor; // the location under which unsaved edits are kept
+    RecoveryOffer* m_recovery;
 };
 
 } // namespace wscope::ui

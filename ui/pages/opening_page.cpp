@@ -5,6 +5,7 @@
 #include "ui/support/locations.h"
 #include "ui/support/text.h"
 #include "ui/timeline/run_page.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/loader.h"
 
@@ -36,7 +37,13 @@ OpeningPage::OpeningPage(std::string location, Landing landing)
     m_heading->setWordWrap(true);
     m_heading->setText("Opening " + OpeningPage::title());
     centreIn(this, 640, {m_heading, m_loader});
-    connect(m_loader, &Loader::failed, this, [this] { m_heading->setText(title() + " was not opened"); });
+    connect(m_loader, &Loader::failed, this, [this](const Error& error) {
+        m_heading->setText(title() + " was not opened");
+        if (error.kind() ==
+            ErrorKind::Unsupported) { // Here the remedy may be to replace the file, as for a Git LFS pointer.
+            m_loader->banner().addButton("Try again", [this] { reload(); });
+        }
+    });
     m_loader->load(
         "Reading the index", [where = m_location](const Job& job) { return openCheckpointOrRun(where, job); },
         [this](Found found) {

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/model/checkpoint.h"
 
+#include <QPointer>
 #include <QWidget>
 
 namespace wscope::ui {
@@ -22,6 +23,8 @@ struct Side {
     std::string root;         // compare only what is under this key
     QString name;             // empty for one made from the location
     bool edited = false;
+    QPointer<QObject> document; // the Document whose changes it follows, if any
+    bool followsOriginal = false;
 };
 
 /// What one tab of the window holds. The window's menus act on the current page through this.
@@ -43,6 +46,8 @@ public:
 
     virtual void land(const Landing& /*landing*/) {}
     virtual void focusFilter() {}
+    virtual bool canReload() const { return !location().empty(); }
+    virtual void reload() { emit reopenRequested(); }
     virtual bool hasReport() const { return false; }
     virtual void saveReport() {}
     /// May ask the user.
@@ -58,6 +63,8 @@ signals:
     /// Something was done that leaves no other trace in the window.
     void announced(const QString& news);
     void openRequested(const std::string& location, const wscope::ui::Landing& landing);
+    /// To be replaced by whatever is now at its location.
+    void reopenRequested();
     void compareRequested(const wscope::ui::Side& left, const wscope::ui::Side& right);
 };
 

@@ -17,11 +17,15 @@ QString saveFolder()
 QString askSavePath(QWidget* parent, const QString& suggestedName, const QString& filter)
 {
     const QString name = QString(suggestedName).replace('/', '_');
-    const QString path = QFileDialog::getSaveFileName(parent, "Save", QDir(saveFolder()).filePath(name), filter);
-    if (!path.isEmpty()) {
-        QSettings().setValue("saveFolder", QFileInfo(path).path());
+    QString path = QFileDialog::getSaveFileName(parent, "Save", QDir(saveFolder()).filePath(name), filter);
+    if (path.isEmpty()) {
+        return path;
     }
-    return path;
+    QSettings().setValue("saveFolder", QFileInfo(path).path());
+    // The dialog has not asked about replacing a file of the longer name.
+    const QString completed = path + "." + QFileInfo(name).suffix();
+    return QFileInfo(path).suffix().isEmpty() && !QFileInfo::exists(path) && !QFileInfo::exists(completed) ? completed
+                                                                                                           : path;
 }
 
 void writeWholeFile(const QString& path, std::string_view content)

@@ -31,9 +31,10 @@ QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
     return dotted({toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
                    tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(),
                    bytesText(tensor.bytes()), snapshot.repeated[position] ? "tied to " + oneLine(tied->key) : QString(),
-                   tensor.scales ? "shown with its scales applied"
-                   : decoded     ? "shown decoded"
-                                 : QString(),
+                   tensor.scales                                       ? "shown with its scales applied"
+                   : infoOf(tensor.dtype()).kind == DTypeKind::Complex ? "real and imaginary parts on a last axis"
+                   : decoded                                           ? "shown decoded"
+                                                                       : QString(),
                    snapshot.edited[position] ? "edited" : QString()});
 }
 

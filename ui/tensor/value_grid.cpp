@@ -64,6 +64,7 @@ void ValueGrid::setSize(std::uint64_t rows, std::uint64_t columns)
         m_size = {rows, columns};
         m_current = m_anchor = m_first = {};
         m_cells = m_reference = {};
+        m_cellSize = usualCellSize();
         const QSignalBlocker notByTheUser(this);
         scrollTo({});
     }
@@ -90,7 +91,7 @@ void ValueGrid::setCells(Cells cells, Cells reference)
 void ValueGrid::setNotation(Notation notation)
 {
     m_notation = notation;
-    m_cellSize = {fontMetrics().horizontalAdvance("-0.0001234") + 2 * padding, fontMetrics().height() + 7};
+    m_cellSize = usualCellSize();
     setCells(m_cells, m_reference);
     goTo(m_current);
 }
@@ -204,6 +205,11 @@ void ValueGrid::keyPressEvent(QKeyEvent* event)
     }
 }
 
+QSize ValueGrid::usualCellSize() const
+{
+    return {fontMetrics().horizontalAdvance("-0.0001234") + 2 * padding, fontMetrics().height() + 7};
+}
+
 QPoint ValueGrid::origin() const
 {
     return {fontMetrics().horizontalAdvance(QString::number(m_size.row)) + 3 * padding, m_cellSize.height()};
@@ -309,7 +315,11 @@ void ValueGrid::beginTyping(const QString& text)
         editor->setText(text);
     }
     connect(editor, &InlineEditor::entered, this, &ValueGrid::numberTyped);
-    connect(this, &ValueGrid::viewMoved, editor, &InlineEditor::dismiss);
+    connect(editor, &InlineEditor::tabbed, this, [this](bool forward) {
+        moveTo({m_current.row, forward ? m_current.column + 1 : reducedBy(m_current.column, 1)}, false);
+    });
+    connect(this, &ValueGrid::viewMoved, editor,
+            [this, editor] { holds(regionInSight(), m_current) ? editor->cover(rectOf(m_current)) : editor->leave(); });
 }
 
 } // namespace wscope::ui

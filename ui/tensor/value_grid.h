@@ -59,6 +59,7 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
+    QSize usualCellSize() const;
     QPoint origin() const;
     Place wholeCellsInSight() const;
     QRect rectOf(Place place) const;

@@ -223,6 +223,7 @@ void ValuesView::goToTypedIndex()
     } else {
         m_errand->banner().say(Tone::Warning, "Give one number for each axis, inside the shape " +
                                                   shapeText(m_picker->shape()) + ". Counting starts at 0.");
+        m_errand->banner().addCloseButton();
     }
 }
 

@@ -46,9 +46,8 @@ KeyTreePtr treeOf(const TimelinePtr& timeline, const std::string& terms, const J
 } // namespace
 
 RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
-    : m_location(std::move(location)), m_choices(std::move(choices)),
-
-      m_summary(new Banner), m_loader(new Loader), m_steps(new StepList(m_choices)),
+    : m_location(std::move(location)), m_choices(std::move(choices)), m_summary(new Banner), m_news(new Banner),
+      m_loader(new Loader), m_steps(new StepList(m_choices)),
       m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this, "Whole checkpoint")),
       m_tree(new KeyTreeView(m_model, {})), m_filter(new FilterBox(m_tree)), m_filterNotice(new Banner),
       m_view(new TimelineView)
@@ -64,6 +63,7 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
     keysLayout->addWidget(m_tree);
     QVBoxLayout* layout = column(this);
     layout->addWidget(m_summary);
+    layout->addWidget(m_news);
     layout->addWidget(m_loader);
     layout->addWidget(
         splitter("run", Qt::Horizontal, splitter("steps", Qt::Vertical, m_steps, keys, {200, 380}), m_view, {360, 920}),
@@ -87,6 +87,7 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
         m_loader->banner().addButton("Download and scan", [this] { scan(); });
     } else {
         scan();
+        lookForNewSteps();
     }
 }
 
@@ -142,6 +143,25 @@ void RunPage::scan()
             showReading(reading);
         },
         Priority::Background);
+}
+
+void RunPage::lookForNewSteps()
+{
+    // A long run is looked at less often, to spare a shared file server.
+    const std::chrono::milliseconds pause(std::max<std::size_t>(2000, 200 * m_choices.size()));
+    QTimer::singleShot(pause, this, [this] {
+        m_looking = Task(
+            Priority::Background, [run = m_location](const Job& job) { return findCheckpoints(run, job); },
+            [this](const std::vector<CheckpointChoice>& now) {
+                if (std::ranges::equal(now, m_choices, {}, &CheckpointChoice::label, &CheckpointChoice::label)) {
+                    lookForNewSteps();
+                    return;
+                }
+                m_news->say(Tone::Warning, "The run has gained or lost checkpoints since it was opened.");
+                m_news->addButton("Reload", [this] { reload(); });
+            },
+            [](const Error&) {});
+    });
 }
 
 void RunPage::showReading(const Reading& reading)

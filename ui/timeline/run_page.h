@@ -36,6 +36,7 @@ private:
     struct Latest;
 
     void scan();
+    void lookForNewSteps();
     void showReading(const Reading& reading);
     void buildTree();
     void showSelection();
@@ -45,6 +46,7 @@ private:
     TimelinePtr m_timeline;
     std::string m_key; // of what is selected, or is to be once there is a tree
     Banner* m_summary;
+    Banner* m_news;
     Loader* m_loader;
     StepList* m_steps;
     KeyTreeModel* m_model;
@@ -54,6 +56,7 @@ private:
     TimelineView* m_view;
     QTimer m_poll;
     Task m_treeTask;
+    Task m_looking;
 };
 
 } // namespace wscope::ui

@@ -136,7 +136,7 @@ void Menus::fillFile(QMenu* menu)
 {
     using Open = CheckpointPage;
     addOpeners(menu);
-    m_commands->add<Open>(menu, "Re&load", QKeySequence::Refresh, [](Open& page) { page.files().reload(); });
+    m_commands->add<Page>(menu, "Re&load", QKeySequence::Refresh, &Page::reload, &Page::canReload);
     menu->addSeparator();
     m_commands->add<Open>(menu, "&Save", QKeySequence::Save, [](Open& page) { page.files().save(); }, isEdited);
     m_commands->add<Open>(menu, "Save &As…", QKeySequence("Ctrl+Shift+S"), [](Open& page) { page.files().saveAs(); });

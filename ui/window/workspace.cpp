@@ -52,6 +52,17 @@ void Workspace::open(const std::string& pasted, const Landing& landing)
         (*same)->land(landing);
         return;
     }
+    OpeningPage* opening = beginOpening(location, landing);
+    if (same == m_pages.end()) {
+        add(opening);
+    } else {
+        replace(*same, opening);
+        m_tabs->setCurrentIndex(positionOf(opening));
+    }
+}
+
+OpeningPage* Workspace::beginOpening(const std::string& location, const Landing& landing)
+{
     auto* opening = new OpeningPage(location, landing);
     connect(opening, &OpeningPage::opened, this, [this, opening, location, landing](Page* page) {
         rememberLocation(isRemote(location) ? location : page->location());
@@ -67,12 +78,7 @@ void Workspace::open(const std::string& pasted, const Landing& landing)
             replace(opening, page);
         }
     });
-    if (same == m_pages.end()) {
-        add(opening);
-    } else {
-        replace(*same, opening);
-        m_tabs->setCurrentIndex(positionOf(opening));
-    }
+    return opening;
 }
 
 void Workspace::compare(const Side& left, const Side& right, const Landing& landing)
@@ -150,6 +156,7 @@ void Workspace::adopt(Page* page)
     if (page == m_welcome) {
         return;
     }
+    connect(page, &Page::reopenRequested, this, [this, page] { replace(page, beginOpening(page->location(), {})); });
     connect(page, &Page::announced, this, &Workspace::announced);
     const auto label = [this] {
         labelTabs();

@@ -9,6 +9,8 @@ class QTabBar;
 
 namespace wscope::ui {
 
+class OpeningPage;
+
 /// The open pages, with a tab bar for the window to place. With none open it shows the welcome page.
 class Workspace : public QStackedWidget {
     Q_OBJECT
@@ -28,6 +30,7 @@ public:
     /// Opens the run, and in front of it the step with the planted faults.
     void openSample(const Landing& landing = {});
     /// Takes the page, and shows it.
+    OpeningPage* beginOpening(const std::string& location, const Landing& landing);
     void add(Page* page);
     void closePage(Page* page);
     /// For quitting. No page gives up its edits unless all do.
