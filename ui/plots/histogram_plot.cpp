@@ -37,7 +37,7 @@ HistogramPlot::HistogramPlot(QWidget* parent) : Plot(Qt::Horizontal, parent)
         painter.setClipRect(canvas().axisRect()->rect());
         painter.setFont(font());
         paintLostRanges(painter);
-        for (std::size_t series = 0; series < m_histograms.size(); ++series) {
+        for (std::size_t series = 0; series < m_histograms.size() && !m_isOffScale; ++series) {
             paintBars(painter, series);
         }
         paintLegend(painter);
@@ -121,7 +121,7 @@ void HistogramPlot::draw()
     canvas().xAxis->ticker()->setTickCount(width() < 420 ? 3 : 6);
     canvas().xAxis->setLabel(isLogMagnitude() ? "|" + m_quantity + "|" : m_quantity);
     for (QCPAxis* axis : {canvas().xAxis, counts}) {
-        axis->setTickLabels(hasBins());
+        axis->setTickLabels(hasBins() && !m_isOffScale);
     }
 }
 
@@ -135,6 +135,8 @@ void HistogramPlot::fitRange()
     const QSignalBlocker notByTheUser(canvas().xAxis);
     setLogarithmic(canvas().xAxis, isLogMagnitude());
     const auto filled = std::ranges::find_if(m_histograms, [](const Histogram& one) { return !one.edges.empty(); });
+    // An axis ignores a range beyond about 1e250, and would keep that of the tensor before.
+    m_isOffScale = filled != m_histograms.end() && !QCPRange::validRange(filled->edges.front(), filled->edges.back());
     if (filled != m_histograms.end()) {
         canvas().xAxis->setRange(filled->edges.front(), filled->edges.back());
         canvas().xAxis->scaleRange(1.04);
@@ -199,9 +201,12 @@ void HistogramPlot::paintLostRanges(QPainter& painter) const
 void HistogramPlot::paintLegend(QPainter& painter) const
 {
     const QRect area = canvas().axisRect()->rect();
-    if (!m_histograms.empty() && !hasBins()) {
+    if (!m_histograms.empty() && (!hasBins() || m_isOffScale)) {
         painter.setPen(theme().colour(Tone::Muted));
-        painter.drawText(area, Qt::AlignCenter, isLogMagnitude() ? "No finite values but zeros" : "No finite values");
+        painter.drawText(area, Qt::AlignCenter,
+                         m_isOffScale       ? "These values are too extreme to plot; saving as CSV gives the counts"
+                         : isLogMagnitude() ? "No finite values but zeros"
+                                            : "No finite values");
     }
     for (int series = 0; m_names.size() > 1 && series < m_names.size(); ++series) {
         const QString name = fontMetrics().elidedText(m_names[series], Qt::ElideMiddle, area.width() * 2 / 5);

@@ -43,6 +43,7 @@ private:
     std::vector<Histogram> m_histograms;
     QString m_quantity = "value";
     bool m_logCounts = false;
+    bool m_isOffScale = false;
     std::optional<DType> m_marked;
 };
 
