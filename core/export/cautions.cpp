@@ -2,7 +2,6 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/dcp/dcp.h"
 #include "core/formats/folder.h"
 #include "core/formats/open.h"
 #include "core/io/input_errors.h"
@@ -77,9 +76,9 @@ Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, con
         compareKeys(written, options.sideFilesFrom, job, cautions);
     }
     checkScales(written, options, cautions);
-    if (options.target == Target::DcpFolder && dcp::isFromMegatron(written)) {
-        cautions.emplace_back(
-            "This is a plain distributed checkpoint, without the common.pt that Megatron-Core loads.");
+    if (options.target == Target::DcpFolder && !written.ownLoader.empty()) {
+        cautions.push_back(fmt::format(
+            "This is a plain distributed checkpoint, without the further files that {} loads.", written.ownLoader));
     }
     if (isPipelineComponent(written)) {
         cautions.push_back(fmt::format("This is only the “{}” folder of a Diffusers pipeline, which needs its "

@@ -1,6 +1,5 @@
 #include "core/base/text.h"
 #include "core/export/options.h"
-#include "core/formats/dcp/dcp.h"
 #include "core/formats/training_files.h"
 #include "core/formats/weight_files.h"
 #include "core/io/location.h"
@@ -46,7 +45,7 @@ std::optional<Target> ownTarget(const Checkpoint& checkpoint)
     if (format == "huggingface" && !files.empty() && fitsModelFolder(checkpoint)) {
         return files.front()->name.ends_with(".bin") ? Target::PytorchFolder : Target::SafetensorsFolder;
     }
-    if (format == "dcp" && checkpoint.findFile(dcp::indexName) != nullptr && !dcp::isFromMegatron(checkpoint)) {
+    if (format == "dcp" && checkpoint.findFile(".metadata") != nullptr && checkpoint.ownLoader.empty()) {
         return Target::DcpFolder;
     }
     for (const auto& [name, target] : {std::pair("safetensors", Target::SafetensorsFile),

@@ -14,9 +14,6 @@ bool isOwnName(std::string_view name);
 bool recognises(const Folder& folder, const std::string& chosen);
 void read(const Folder& folder, const std::string& chosen, Reading& reading);
 
-/// Megatron-Core loads more than tensors and plain values, so what we write is not a checkpoint of its kind.
-bool isFromMegatron(const Checkpoint& checkpoint);
-
 /// Reads one folder by its index, or by its ranks' indexes.
 void readIndexed(const Folder& folder, Reading& reading);
 

@@ -9,7 +9,6 @@ namespace wscope::dcp {
 namespace {
 
 constexpr std::string_view olmoFolder = "model_and_optim";
-constexpr std::string_view megatron = " (Megatron-Core)";
 
 bool holdsOwnFiles(const Folder& folder)
 {
@@ -71,7 +70,8 @@ void read(const Folder& folder, const std::string& chosen, Reading& reading)
     if (!chosen.empty() || holdsOwnFiles(folder)) {
         readIndexed(folder, reading);
         if (folder.hasFile("metadata.json")) {
-            writer = megatron;
+            writer = " (Megatron-Core)";
+            reading.checkpoint.ownLoader = "Megatron-Core";
             readCommonState(folder, reading);
         }
     } else if (folder.hasFolder(olmoFolder)) {
@@ -83,11 +83,6 @@ void read(const Folder& folder, const std::string& chosen, Reading& reading)
     }
     readSideFilesNear(folder, reading);
     reading.identify("dcp", fmt::format("PyTorch distributed checkpoint{}", writer), reading.checkpoint.ranks);
-}
-
-bool isFromMegatron(const Checkpoint& checkpoint)
-{
-    return checkpoint.description.find(megatron) != std::string::npos;
 }
 
 } // namespace wscope::dcp
