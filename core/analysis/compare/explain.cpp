@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/kernels/cast.h"
 #include "core/model/derived_sources.h"
+#include "core/model/mapped_source.h"
 #include "core/model/reduce.h"
 #include "core/model/views.h"
 
@@ -72,6 +73,9 @@ public:
 
     void run()
     {
+        if (m_result.difference && m_bound > 0 && tryNormOffset()) {
+            return;
+        }
         const bool farApart = !m_result.difference || m_result.difference->relativeL2() > related / 2;
         if (farApart && m_left->elements() > 0 && m_right->elements() > 0 && !m_left->shape().empty()) {
             std::ignore = tryTranspose() || tryRotaryOrder() || tryAnyRowOrder() || tryCommonRows() || tryReshape();
@@ -120,6 +124,23 @@ private:
             measure(viewSource(m_left, corner, 0, {shape[1], 1}), viewSource(m_right, corner, 0, {1, shape[0]}));
         return glimpse.difference.relativeL2() <= related &&
                accept(m_left, turned, "One side is the transpose of the other; turned back, the values", m_bound);
+    }
+
+    /// Gemma scales by 1 + w, and llama.cpp stores that sum, in float32.
+    bool tryNormOffset()
+    {
+        if (m_left->shape().size() != 1 || m_left->shape() != m_right->shape() || !contains(m_leftTensor.key, "norm")) {
+            return false;
+        }
+        const auto plusOne = [](const SourcePtr& source) {
+            return mappedSource(DType::Float64, source, nullptr, [](std::span<double> values, std::span<const double>) {
+                std::ranges::for_each(values, [](double& value) { value += 1; });
+            });
+        };
+        const double rounding = std::min(0.004, m_bound / 10);
+        const std::string reason =
+            "One side holds 1 + the other, as GGUF does for Gemma's norms; allowing for that, the values";
+        return accept(plusOne(m_left), m_right, reason, rounding) || accept(m_left, plusOne(m_right), reason, rounding);
     }
 
     bool tryRotaryOrder()

@@ -22,6 +22,7 @@ std::optional<std::string> huggingFaceNameOf(std::string_view ggufKey, bool sand
         {"attn_k_norm", "self_attn.k_norm"},
         {"ffn_norm", "post_attention_layernorm"},
         {"ffn_gate", "mlp.gate_proj"},
+        {"ffn_gate_inp", "mlp.gate"},
         {"ffn_up", "mlp.up_proj"},
         {"ffn_down", "mlp.down_proj"},
         {"post_attention_norm", "post_attention_layernorm"},
@@ -39,6 +40,18 @@ std::optional<std::string> huggingFaceNameOf(std::string_view ggufKey, bool sand
         sandwichNorms && found->first == "ffn_norm" ? "pre_feedforward_layernorm" : found->second;
     return layer ? fmt::format("model.layers.{}.{}{}", layer->layer, name, rest.substr(dot))
                  : fmt::format("{}{}", name, rest.substr(dot));
+}
+
+std::string otherHuggingFaceNameOf(std::string name)
+{
+    using Names = std::pair<std::string_view, std::string_view>;
+    for (const auto& [usual, other] :
+         {Names{".mlp.up_proj.", ".mlp.gate_up_proj."}, Names{".mlp.gate.", ".block_sparse_moe.gate."}}) {
+        if (const std::size_t at = name.find(usual); at != std::string::npos) {
+            return name.replace(at, usual.size(), other);
+        }
+    }
+    return name;
 }
 
 } // namespace wscope
