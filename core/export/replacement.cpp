@@ -74,6 +74,21 @@ void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_v
     }
 }
 
+/// accelerate loads whichever format it finds first, so an older file would hide the new one.
+std::vector<std::string> olderFurtherModels(const ExportPlan& plan)
+{
+    const std::set<std::string_view> written = namesWritten(plan);
+    const Folder folder(plan.options.output);
+    std::vector<std::string> older;
+    for (const std::string_view name : written) {
+        if (const std::string twin = isFurtherModel(name) ? twinOfFurtherModel(name) : "";
+            folder.hasFile(twin) && !written.contains(twin)) {
+            older.push_back(twin);
+        }
+    }
+    return older;
+}
+
 } // namespace
 
 Replacement replacementBy(const ExportPlan& plan)
@@ -94,6 +109,7 @@ Replacement replacementBy(const ExportPlan& plan)
             replacement.retired.push_back(name);
         }
     }
+    std::ranges::move(olderFurtherModels(plan), std::back_inserter(replacement.retired));
     return replacement;
 }
 
@@ -123,7 +139,8 @@ std::vector<std::string> notesOn(const ExportPlan& plan, const Replacement& repl
     std::vector<std::string> going = replacement.retired;
     std::vector<std::string> staying = replacement.others;
     for (const Entry& entry : listFolder(plan.options.output)) {
-        if (isTrainingFile(entry.name) && !written.contains(entry.name)) {
+        if ((isTrainingFile(entry.name) || isFurtherModel(entry.name)) && !written.contains(entry.name) &&
+            std::ranges::find(going, entry.name) == going.end()) {
             staying.push_back(entry.name);
         }
     }

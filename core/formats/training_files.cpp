@@ -2,6 +2,8 @@
 
 #include "core/formats/file_formats.h"
 
+#include <fmt/format.h>
+
 namespace wscope {
 
 bool isTrainingFile(std::string_view name)
@@ -16,6 +18,13 @@ bool isFurtherModel(std::string_view name)
 {
     static const NamePattern pattern(R"(model_\d+\.safetensors|pytorch_model_\d+\.bin)");
     return pattern.matches(name);
+}
+
+std::string twinOfFurtherModel(std::string_view name)
+{
+    const std::string_view stem = name.substr(0, name.find('.'));
+    return name.ends_with(".bin") ? fmt::format("{}.safetensors", stem.substr(stem.find('_') + 1))
+                                  : fmt::format("pytorch_{}.bin", stem);
 }
 
 void readTrainingFiles(const Folder& folder, Reading& reading)

@@ -13,6 +13,8 @@ void readTrainingFiles(const Folder& folder, Reading& reading);
 bool isTrainingFile(std::string_view name);
 /// accelerate numbers its second and later models. Without its mark beside them, such names are the steps of a run.
 bool isFurtherModel(std::string_view name);
+/// The file of the same further model in the other format: "model_1.safetensors" for "pytorch_model_1.bin".
+std::string twinOfFurtherModel(std::string_view name);
 constexpr std::string_view accelerateMark = "random_states_0.pkl";
 
 /// The training files that a checkpoint was read from, for writing its state back to where a Trainer looks for it.

@@ -3,6 +3,7 @@
 #include "core/analysis/compare/gguf_names.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/training_files.h"
 #include "core/model/wrappers.h"
 
 #include <algorithm>
@@ -67,6 +68,13 @@ std::string asMultimodalModule(const std::string& name)
     return name.starts_with("language_model.lm_head.") ? name.substr(name.find('.') + 1) : name;
 }
 
+/// accelerate names a second model's file, and so its keys, after the format.
+std::string asFurtherModel(const std::string& name)
+{
+    const std::string file = name.substr(0, name.find('.')) + ".bin";
+    return name.starts_with("pytorch_") && isFurtherModel(file) ? name.substr(name.find('_') + 1) : name;
+}
+
 struct Roots {
     std::string left; // with its final dot
     std::string right;
@@ -94,6 +102,9 @@ public:
         if (translateGguf(m_leftCheckpoint, m_left, m_rightCheckpoint) ||
             translateGguf(m_rightCheckpoint, m_right, m_leftCheckpoint)) {
             note(matchNames({}), "by translating GGUF names to Hugging Face names");
+        }
+        if (rename(m_left, asFurtherModel) + rename(m_right, asFurtherModel) > 0) {
+            note(matchNames({}), "by the two names that accelerate has for a further model");
         }
         constexpr int mostRoots = 6;
         std::optional<Roots> roots;
@@ -125,10 +136,15 @@ private:
 
     static bool translateGguf(const Checkpoint& own, Side& side, const Checkpoint& other)
     {
+        if (own.format != "gguf" || other.format == "gguf") {
+            return false;
+        }
         const bool sandwichNorms = own.findTensor("blk.0.post_ffw_norm.weight") != nullptr;
-        return own.format == "gguf" && other.format != "gguf" &&
-               rename(side, [&](const std::string& name) {
-                   return huggingFaceNameOf(name, sandwichNorms).value_or(name);
+        const TensorIndex known(other);
+        return rename(side, [&](const std::string& name) {
+                   const std::string usual = huggingFaceNameOf(name, sandwichNorms).value_or(name);
+                   const std::string rare = otherHuggingFaceNameOf(usual);
+                   return known.find(rare) && !known.find(usual) ? rare : usual;
                }) > 0;
     }
 
