@@ -4,6 +4,7 @@
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
+#include "core/formats/folder.h"
 #include "core/kernels/elements.h"
 
 #include <algorithm>
@@ -114,8 +115,18 @@ std::vector<PlainValue>::iterator holderOf(Checkpoint& checkpoint, const std::st
         values, [&](const PlainValue& value) { return value.value.isSequence() && isUnder(key, value.key); });
 }
 
-std::string ggufTypeOf(const Value& value)
+/// llama.cpp refuses a key of another type than it expects, and "500000" does not say that it is a float.
+std::string ggufTypeOf(const std::string& key, const Value& value)
 {
+    static const NamePattern floats(R"(.+(?:epsilon|[._]scale|softcapping|clamp_kqv|alibi_bias))"
+                                    R"(|.+\.rope\.(?:freq_base.*|scaling\.(?:.*factor|yarn_.+|alpha)))"
+                                    R"(|general\.sampling\.(?:temp|.+_p|mirostat_.+|xtc_.+|penalty_repeat))");
+    if (value.number() && floats.matches(key)) {
+        return "float32";
+    }
+    if (value.integer() && isUnder(key, "general.sampling")) {
+        return "int32";
+    }
     const Value& item = value.items().empty() ? value : value.items().front();
     if (const auto whole = item.integer()) {
         return *whole >= 0 && *whole <= UINT32_MAX && !value.isSequence() ? "uint32"
@@ -137,7 +148,7 @@ PlainValue newValue(const Checkpoint& checkpoint, const std::string& key, const 
     const bool inSafetensors = checkpoint.format == "safetensors" || checkpoint.format == "huggingface";
     if (checkpoint.format == "gguf" && !isUnder(key, metadataRoot)) {
         added.origin = ValueOrigin::GgufHeader;
-        added.storedType = ggufTypeOf(added.value);
+        added.storedType = ggufTypeOf(key, added.value);
         added.value = added.storedType == "string" && !added.value.isSequence()
                           ? Value(text)
                           : conformed(added.value, {}, added.storedType, key);

@@ -1,6 +1,7 @@
 #include "core/export/dtype_choice.h"
 
 #include "core/analysis/compare/alignment.h"
+#include "core/analysis/roles.h"
 #include "core/base/numbers.h"
 #include "core/base/scratch.h"
 #include "core/base/text.h"
@@ -9,7 +10,10 @@
 #include "core/model/model_config.h"
 #include "core/model/reduce.h"
 
+#include <array>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <set>
 
 namespace wscope {
 namespace {
@@ -133,6 +137,35 @@ void warnOfSecondMoments(const Checkpoint& checkpoint, DTypeChoice& choice)
     }
 }
 
+/// ggml's norms, biases, routers and convolutions have kernels for float32 operands only.
+bool ggmlNeedsFloat32(const Tensor& tensor)
+{
+    constexpr std::array matrices{"ffn_gate_inp", "conv1d", "ssm_a", "position_embd", "token_types"};
+    return tensor.shape().size() == 1 ||
+           std::ranges::any_of(matrices, [&](std::string_view name) { return contains(tensor.key, name); });
+}
+
+void warnOfGgmlOperands(const Checkpoint& checkpoint, DTypeChoice& choice)
+{
+    std::uint64_t count = 0;
+    std::set<std::string> exceptions;
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        if (tensor.dtype() == DType::Float32 && choice.dtypes[i].value_or(DType::Float32) != DType::Float32 &&
+            ggmlNeedsFloat32(tensor)) {
+            const std::optional<LayerKey> layer = layerKeyOf(tensor.key);
+            const std::string glob = layer ? fmt::format("*.{}", layer->rest) : tensor.key;
+            exceptions.insert("--cast " + shellWord(glob + "=keep"));
+            ++count;
+        }
+    }
+    if (count > 0) {
+        choice.notes.push_back(fmt::format("llama.cpp aborts unless norms, biases and the like are float32, and this "
+                                           "casts {}. To run the model, keep their dtype: {}",
+                                           countOf(count, "such tensor"), fmt::join(exceptions, " ")));
+    }
+}
+
 } // namespace
 
 DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::string> formerKeys,
@@ -165,6 +198,9 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::stri
         keepWhatOverflows(checkpoint, choice, job);
     }
     warnOfSecondMoments(checkpoint, choice);
+    if (options.target == Target::GgufFile) {
+        warnOfGgmlOperands(checkpoint, choice);
+    }
     return choice;
 }
 

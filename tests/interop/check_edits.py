@@ -1,10 +1,14 @@
 """Hold each edit of a recipe against PyTorch and PEFT."""
 
+import inspect
+import operator
+import re
 import sys
 
+import gguf
 import numpy as np
 import torch
-from harness import CORPUS, equal, gguf_contents, load, main, name, need, recipe, same, save, training_run
+from harness import CORPUS, equal, gguf_contents, load, main, name, need, recipe, same, save, save_gguf, training_run
 from safetensors import safe_open
 from torch import inf, nan, randn, tensor
 
@@ -108,6 +112,18 @@ def edit_metadata_keeps_types(ws):
     ws.refuses("convert", source, "bad.gguf", "--set", "example.uint8=300", naming=("300", "uint8"))
     ws.run("convert", save({"w": randn(2)}, "in.pt"), "out.safetensors", "--set", "step=007")
     equal(safe_open("out.safetensors", "pt").metadata()["step"], "007", "metadata")
+
+
+def edit_gives_a_new_gguf_key_the_type_that_ggml_expects(ws):
+    """Every number that the gguf package has a method for, given as a whole number."""
+    writer = inspect.getsource(gguf.GGUFWriter)
+    calls = re.findall(r"self\.add_(float32|u?int32)\(Keys\.([\w.]+?)(?:\.format)?[(,]", writer)
+    names = {operator.attrgetter(path)(gguf.Keys): kind.upper() for kind, path in calls}
+    want = {key.format(arch="llama", dense="dense_2"): kind for key, kind in names.items() if "alignment" not in key}
+    need(len(want) > 100, "the package's writer is no longer understood")
+    ws.run("convert", save_gguf({"w": randn(2).numpy()}), "out.gguf", *(f"--set={key}=2" for key in want))
+    got = gguf_contents("out.gguf")
+    same({key: got[key][0][0].name for key in want}, want)
 
 
 if __name__ == "__main__":
