@@ -171,7 +171,9 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
                          ? input
                          : std::make_shared<CastingSource>(input, *dtypes[i], tensor.key, onOverflow);
         }
+        const bool isPickledArray = tensor.isPickledArray;
         tensor = makeTensor(std::move(tensor.key), result, std::move(tensor.nesting));
+        tensor.isPickledArray = isPickledArray;
     }
     if (!dequantizedModules.empty()) {
         dropQuantization(checkpoint, dequantizedModules, spentScales, positions);

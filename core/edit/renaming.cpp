@@ -7,6 +7,7 @@
 #include "core/model/wrappers.h"
 
 #include <fmt/format.h>
+#include <set>
 
 namespace wscope {
 namespace {
@@ -80,11 +81,6 @@ public:
         return result;
     }
 
-    std::vector<std::string> tensorKeys;
-    std::vector<std::string> valueKeys;
-    std::unordered_map<std::string, std::string> parameterNames;
-
-private:
     template <typename Visit>
     void forEachKey(const Visit& visit) const
     {
@@ -96,6 +92,11 @@ private:
         }
     }
 
+    std::vector<std::string> tensorKeys;
+    std::vector<std::string> valueKeys;
+    std::unordered_map<std::string, std::string> parameterNames;
+
+private:
     void takeCompanionsAlong(const Parameter& parameter)
     {
         const auto isRenamed = [&](std::optional<std::size_t> i) {
@@ -194,6 +195,23 @@ void giveKey(Entry& entry, std::string key)
     entry.key = std::move(key);
 }
 
+/// An item goes where all that remains of its content went.
+void followContent(WholeItem& item, const std::unordered_map<std::string_view, std::string_view>& newKeys)
+{
+    std::set<std::string_view> places;
+    const auto add = [&](const std::string& tail) {
+        if (const auto found = newKeys.find(item.key + tail); found != newKeys.end()) {
+            const std::string_view key = found->second;
+            places.insert(key.ends_with(tail) ? key.substr(0, key.size() - tail.size()) : "");
+        }
+    };
+    std::ranges::for_each(item.content->tensors, add, &Tensor::key);
+    std::ranges::for_each(item.content->values, add, &PlainValue::key);
+    if (places.size() == 1 && !places.begin()->empty()) {
+        item.key = *places.begin();
+    }
+}
+
 /// The prefix may stand at the start of the key, or of its name inside any container.
 std::string withoutPrefix(const std::string& key, const Nesting& nesting, const std::string& prefix)
 {
@@ -263,6 +281,11 @@ std::size_t renameKeys(Checkpoint& checkpoint, const Renamer& renamer, StateFoll
     const RenamePreview preview = renaming.preview();
     refuseLongKeys(preview);
     refuseCollisions(preview);
+    if (!checkpoint.wholeItems.empty()) {
+        std::unordered_map<std::string_view, std::string_view> allKeys;
+        renaming.forEachKey([&](std::string_view before, std::string_view after) { allKeys.emplace(before, after); });
+        std::ranges::for_each(checkpoint.wholeItems, [&](WholeItem& item) { followContent(item, allKeys); });
+    }
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         giveKey(checkpoint.tensors[i], std::move(renaming.tensorKeys[i]));
     }

@@ -56,7 +56,7 @@ void leaveOutValues(const Checkpoint& checkpoint, std::string_view target,
         }
         const std::string_view what = value.origin == ValueOrigin::State ? "plain values" : "another format's metadata";
         layout.leftOut.push_back({value.key, value.value.kind() == Value::Kind::Foreign
-                                                 ? "Python objects are described, never rebuilt"
+                                                 ? "objects, and arrays that hold no numbers, are only described"
                                                  : fmt::format("{} cannot hold {}", target, what)});
     }
 }

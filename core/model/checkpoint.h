@@ -19,6 +19,7 @@ struct Tensor {
     SourcePtr values;
     /// The stored source of the scale tensor that `values` applies, if there is one.
     SourcePtr scales;
+    bool isPickledArray = false; // of NumPy, which we never pickle again
 
     DType dtype() const { return stored->dtype(); }
     const Shape& shape() const { return stored->shape(); }
@@ -77,10 +78,9 @@ struct Checkpoint;
 
 /// A container or array that a distributed checkpoint saved as one pickle. PyTorch loads it only as one.
 struct WholeItem {
-    std::string key;
-    Nesting nesting;
+    std::string key; // follows a rename of all that is under it
     ByteSourcePtr bytes;
-    std::shared_ptr<const Checkpoint> content; // as it was read
+    std::shared_ptr<const Checkpoint> content; // as it was read, with the item's own key cut off each key
 };
 
 /// What opening learns: everything but the tensors' elements. Shared between threads as CheckpointPtr.

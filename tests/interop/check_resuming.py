@@ -70,6 +70,26 @@ def convert_keeps_what_dcp_saved_whole(ws):
     equal(got["pair"][1], 1, "the tuple of a .pt file")
 
 
+def convert_keeps_a_whole_dcp_entry_under_a_new_name(ws):
+    def state(number):
+        odd = {"seen": {number}, "size": torch.Size([number]), "best": np.float64(number)}
+        return {"w": torch.full((3,), float(number)), "random": np.random.RandomState(number).get_state()} | odd
+
+    want, got = state(1) | {"counts": np.arange(3.0)}, state(2) | {"sums": np.zeros(3)}
+    dcp.save({"app": want, "other": randn(2)}, checkpoint_id="in")
+    remarks = ws.run("convert", "in", "out", "--format", "dcp", "--root", "app", "--rename", "counts=>sums").stderr
+    need("become tensors" not in remarks, remarks)
+    dcp.load(got, checkpoint_id="out")
+    equal(repr(got["random"]), repr(want["random"]), "the random state")
+    equal(repr(got["sums"]), repr(want["counts"]), "the renamed array")
+    for key in ("seen", "size", "best"):
+        equal(repr(got[key]), repr(want[key]), key)
+
+    for out in (["cast", "--format", "dcp", "--dtype", "float32"], ["out.pt"]):
+        remarks = ws.run("convert", "in", *out, "--drop", "app.random").stderr
+        need("become tensors, so load them as such: app.counts." in remarks, remarks)
+
+
 def convert_keeps_accelerates_further_models(ws):
     def prepared():
         accelerator = accelerate.Accelerator(cpu=True)
@@ -90,6 +110,18 @@ def convert_keeps_accelerates_further_models(ws):
     for got, want in zip(loaded, saved, strict=True):
         same(got.state_dict(), want.state_dict())
     same(ws.convert("in", "--preset", "inference"), saved[0].state_dict())
+
+    accelerator.save_state("pickled", safe_serialization=False)
+    rows = ws.json("diff", "out", "pickled", "--keys", "*model_1")["tensors"]
+    equal([row["status"] for row in rows], ["identical"] * 2, "the second model in two formats")
+    saved[1].bias.data[0] = loaded[1].bias.data[0] = 3
+    accelerator.save_state("pickled", safe_serialization=False)
+    ws.run("convert", "pickled", "out", "--format", "pytorch", "--overwrite")
+    accelerator, loaded = prepared()
+    accelerator.load_state("out")
+    same(loaded[1].state_dict(), saved[1].state_dict())
+    remarks = ws.run("convert", "in", "out", "--overwrite", "--drop", "model_1").stderr
+    need("not touch pytorch_model_1.bin" in remarks, remarks)
 
 
 def convert_preset_takes_off_containers_and_no_submodule(ws):

@@ -5,13 +5,14 @@
 namespace wscope::dcp {
 namespace {
 
-bool sameContent(const Checkpoint& a, const Checkpoint& b)
+bool isAsRead(const Checkpoint& content, const WholeItem& item)
 {
-    return std::ranges::equal(
-               a.tensors, b.tensors,
-               [](const Tensor& x, const Tensor& y) { return x.key == y.key && x.stored == y.stored; }) &&
-           std::ranges::equal(a.values, b.values, [](const PlainValue& x, const PlainValue& y) {
-               return x.key == y.key && x.value == y.value;
+    return std::ranges::equal(content.tensors, item.content->tensors,
+                              [&](const Tensor& now, const Tensor& read) {
+                                  return now.key == item.key + read.key && now.stored == read.stored;
+                              }) &&
+           std::ranges::equal(content.values, item.content->values, [&](const PlainValue& now, const PlainValue& read) {
+               return now.key == item.key + read.key && now.value == read.value;
            });
 }
 
@@ -35,7 +36,7 @@ Containers::Containers(const Checkpoint& checkpoint)
     gather(&Checkpoint::values);
     for (auto& [key, container] : m_containers) {
         if (const auto saved = m_saved.find(key);
-            saved != m_saved.end() && sameContent(container.content, *saved->second->content)) {
+            saved != m_saved.end() && isAsRead(container.content, *saved->second)) {
             container.unchanged = saved->second->bytes;
         }
     }

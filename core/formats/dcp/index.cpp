@@ -41,6 +41,14 @@ Nesting nestingOf(Node path, std::string_view key)
     return joined == key ? compacted(nesting) : Nesting();
 }
 
+CheckpointPtr withKeysCut(Checkpoint content, std::size_t length)
+{
+    const auto cut = [&](std::string& key) { key.erase(0, length); };
+    std::ranges::for_each(content.tensors, cut, &Tensor::key);
+    std::ranges::for_each(content.values, cut, &PlainValue::key);
+    return std::make_shared<const Checkpoint>(std::move(content));
+}
+
 class IndexReader {
 public:
     IndexReader(const Folder& folder, Reading& reading) : m_folder(folder), m_reading(reading) {}
@@ -208,12 +216,13 @@ private:
         Reading part = m_reading.part();
         pytorch::StateWalker(tensors, part).walk(saved.root(), entry.key, entry.nesting);
         const Checkpoint& content = part.checkpoint;
+        // A set or a torch.Size reads as a plain value, but names a class that writing it anew would lose.
         const bool isPlain = content.tensors.empty() && content.values.size() == 1 &&
-                             content.values.front().key == entry.key &&
+                             content.values.front().key == entry.key && saved.graph().globals().empty() &&
                              content.values.front().value.kind() != Value::Kind::Foreign;
         if (!isPlain) {
             m_reading.checkpoint.wholeItems.push_back(
-                {entry.key, entry.nesting, saved.file(), std::make_shared<Checkpoint>(content)});
+                {entry.key, saved.file(), withKeysCut(content, entry.key.size())});
         }
         m_reading.absorb(std::move(part));
     }

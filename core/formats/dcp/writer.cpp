@@ -159,6 +159,16 @@ std::unordered_set<std::string_view> appendContainers(const Containers& containe
     return copiedValues;
 }
 
+TensorList writtenAnew(TensorList separate, const Containers& containers)
+{
+    for (const auto& [key, container] : containers.byKey()) {
+        if (!container.unchanged) {
+            std::ranges::copy(allTensorsOf(container.content), std::back_inserter(separate));
+        }
+    }
+    return separate;
+}
+
 } // namespace
 
 Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
@@ -198,6 +208,7 @@ Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
         }
     }
     const std::unordered_set<std::string_view> copiedValues = appendContainers(containers, items, layout);
+    pytorch::noteArrays(writtenAnew(std::move(separate), containers), layout);
     layout.files.push_back(literalFile(std::string(indexName), IndexWriter().write(items)));
     leaveOutValues(
         checkpoint, target,

@@ -115,6 +115,7 @@ std::optional<Tensor> TensorFinder::find(Node node, int depth)
         tensor = makeTensor({}, wholeStorage(*storage));
     } else if (SourcePtr array = numpy::pickledArray(node, m_file.file()->name())) {
         tensor = makeTensor({}, std::move(array));
+        tensor->isPickledArray = true;
     } else {
         tensor = rebuild(function, node.arguments(), depth);
     }

@@ -1,6 +1,7 @@
 #include "core/formats/pytorch/writer.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/formats/key_tree.h"
 #include "core/formats/pytorch/torch_file.h"
 #include "core/formats/zip_layout.h"
@@ -207,6 +208,20 @@ bool isPicklable(const PlainValue& value)
     return value.origin == ValueOrigin::State && value.value.kind() != Value::Kind::Foreign;
 }
 
+void noteArrays(const TensorList& written, Layout& layout)
+{
+    std::vector<std::string> keys;
+    for (const Tensor* tensor : written) {
+        if (tensor->isPickledArray) {
+            keys.push_back(tensor->key);
+        }
+    }
+    if (!keys.empty()) {
+        layout.notes.push_back(
+            fmt::format("These NumPy arrays become tensors, so load them as such: {}.", listOf(keys)));
+    }
+}
+
 void writeObject(const Checkpoint& content, std::size_t depth, const std::string& key, ArchiveWriter& archive,
                  Layout& layout)
 {
@@ -234,6 +249,7 @@ Layout layOutFile(const Checkpoint& checkpoint, const LayoutOptions&)
     writeObject(checkpoint, 0, {}, archive, layout);
     std::move(archive).appendTo(layout.files.emplace_back());
     leaveOutValues(checkpoint, target, isPicklable, layout);
+    noteArrays(allTensorsOf(checkpoint), layout);
     return layout;
 }
 

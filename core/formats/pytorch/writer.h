@@ -27,6 +27,9 @@ private:
 /// True for what a pickle that loads with `weights_only=True` can keep.
 bool isPicklable(const PlainValue& value);
 
+/// Says which of these were NumPy arrays, as code that saved one will not expect a tensor back.
+void noteArrays(const TensorList& written, Layout& layout);
+
 /// The container or leaf that holds all of `content`, `depth` containers down. `key` is its name in remarks.
 void writeObject(const Checkpoint& content, std::size_t depth, const std::string& key, ArchiveWriter& archive,
                  Layout& layout);
