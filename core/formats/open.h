@@ -18,7 +18,7 @@ struct CheckpointChoice {
     std::string location;
     std::string label; // "step-2000"
     std::optional<std::int64_t> step;
-    std::string series; // "G_#.pth", if the run saves several models at each step
+    std::string series; // "G_#.pth", if the run saves several models at each step, or counts in two units
 };
 
 /// The checkpoints in a run's folder or a hub-cache model folder, in step order, without opening them.

@@ -8,6 +8,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <re2/re2.h>
 #include <set>
 
@@ -22,6 +23,11 @@ const NamePattern& epochPattern()
 
 std::optional<std::int64_t> epochIn(std::string_view label)
 {
+    // fairseq names a save in mid-epoch "checkpoint_2_1000.pt", and the one at its end "checkpoint2.pt".
+    static const NamePattern fairseq(R"((?:.*/)?checkpoint(?:(\d{1,4})|_(\d{1,4})_\d+)\.pt)");
+    if (const auto groups = fairseq.groups(label)) {
+        return parseInteger(groups->front() + groups->back());
+    }
     const auto groups = epochPattern().groups(label);
     return groups ? parseInteger(groups->front()) : std::nullopt;
 }
@@ -32,19 +38,39 @@ struct Outline {
     std::vector<std::optional<std::int64_t>> numbers;
 };
 
+/// Counts of tokens are written as "500M" or "1.5B".
+std::optional<std::int64_t> scaled(const std::string& number, char unit)
+{
+    const double count = parseNumber(number).value_or(0) * std::pow(1e3, 2 + std::string_view("MBT").find(unit));
+    return count < 0x1p62 ? std::optional(std::llround(count)) : std::nullopt;
+}
+
 Outline outlineOf(std::string_view label)
 {
-    static const re2::RE2 next(R"((\D*)(\d+(?:\.\d+)?))", re2::RE2::Latin1);
+    static const re2::RE2 next(R"((\D*)(\d+(?:\.\d+)?)([MBT]?))", re2::RE2::Latin1);
     Outline outline;
     re2::StringPiece rest(label.data(), label.size());
-    for (std::string text, number; re2::RE2::Consume(&rest, next, &text, &number);) {
+    for (std::string text, number, unit; re2::RE2::Consume(&rest, next, &text, &number, &unit);) {
         outline.text += text + "#";
-        if (isDigits(number)) {
+        if (!unit.empty()) {
+            outline.numbers.push_back(scaled(number, unit.front()));
+        } else if (isDigits(number)) {
             outline.numbers.push_back(parseInteger(number));
         }
     }
     outline.text.append(rest.data(), rest.size());
+    if (outline.numbers.empty()) {
+        // "latest_net_G.pth" carries on from "5_net_G.pth".
+        static const re2::RE2 inPlaceOfANumber("latest|last|final|best|initial|init");
+        re2::RE2::Replace(&outline.text, inPlaceOfANumber, "#");
+    }
     return outline;
+}
+
+bool namesOnlyAnEpoch(const CheckpointChoice& choice)
+{
+    return choice.step && choice.step == epochIn(choice.label) &&
+           std::ranges::count(outlineOf(choice.label).numbers, choice.step) == 1;
 }
 
 /// "gpt2.pt" has no step, but "model2.pt" beside "model10.pt" has: the one number in which the names differ.
@@ -89,6 +115,22 @@ void markSeries(std::vector<CheckpointChoice>& choices, const std::vector<Outlin
     }
 }
 
+/// accelerate's examples save "epoch_1" beside "step_500", and nothing says which of the two came first.
+void partEpochsFromSteps(std::vector<CheckpointChoice>& choices)
+{
+    const auto countsEpochs = [](const CheckpointChoice& choice) {
+        return epochPattern().matches(choice.label) && namesOnlyAnEpoch(choice);
+    };
+    const auto countsSteps = [](const CheckpointChoice& choice) { return choice.step && !epochIn(choice.label); };
+    if (std::ranges::any_of(choices, countsEpochs) && std::ranges::any_of(choices, countsSteps)) {
+        for (CheckpointChoice& choice : choices) {
+            if (choice.series.empty()) {
+                choice.series = countsEpochs(choice) ? "epochs" : "steps";
+            }
+        }
+    }
+}
+
 } // namespace
 
 std::optional<std::int64_t> stepIn(std::string_view label)
@@ -100,6 +142,7 @@ std::optional<std::int64_t> stepIn(std::string_view label)
     }
     // The surest first, as a name may hold an epoch and a loss too.
     static const std::array patterns{
+        NamePattern(R"((?:.*/)?checkpoint_\d{1,4}_(\d{1,18})\.pt)"),
         NamePattern(R"((?i:.*(?:step|iter(?:ation)?|checkpoint|ckpt|update)s?[-_=]?(\d{1,18})(?:[-_./].*)?))"),
         epochPattern(),
         NamePattern(R"((?:.*[-_=/.])?(\d{1,18})[-_][a-z_=]*\d+\.\d+(?:\.[a-z.]+)?)"),
@@ -123,15 +166,23 @@ void relateSteps(std::vector<CheckpointChoice>& choices)
     }
     takeStepsFromSiblings(choices, outlines);
     markSeries(choices, outlines);
+    partEpochsFromSteps(choices);
 }
 
 void sortByStep(std::vector<CheckpointChoice>& choices)
 {
     const bool byEpoch = std::ranges::all_of(
         choices, [](const CheckpointChoice& choice) { return !choice.step || epochIn(choice.label).has_value(); });
-    std::ranges::stable_sort(choices, {}, [&](const CheckpointChoice& choice) {
-        return std::tuple(!choice.step, byEpoch ? epochIn(choice.label) : std::nullopt, choice.step);
-    });
+    static const NamePattern initial(R"((?i:(?:.*[-_/.])?init(?:ial)?(?:[-_./].*)?))");
+    using Place = std::tuple<int, std::optional<std::int64_t>, bool, std::optional<std::int64_t>>;
+    std::multimap<Place, CheckpointChoice> sorted;
+    for (CheckpointChoice& choice : choices) {
+        const int group = choice.step ? 0 : initial.matches(choice.label) ? -1 : 1;
+        const Place place(group, byEpoch ? epochIn(choice.label) : std::nullopt, byEpoch && namesOnlyAnEpoch(choice),
+                          choice.step);
+        sorted.emplace(place, std::move(choice));
+    }
+    std::ranges::move(sorted | std::views::values, choices.begin());
 }
 
 } // namespace wscope

@@ -11,7 +11,8 @@ std::optional<std::int64_t> stepIn(std::string_view label);
 /// Fills in what only the names together can tell: further steps, and series.
 void relateSteps(std::vector<CheckpointChoice>& choices);
 
-/// By epoch first, as some trainers count steps afresh in each. Those with no step come last.
+/// By epoch first, as some trainers count steps afresh in each. Those with no step come last, except
+/// one named as the initial state.
 void sortByStep(std::vector<CheckpointChoice>& choices);
 
 } // namespace wscope

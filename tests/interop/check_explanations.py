@@ -40,6 +40,21 @@ def diff_judges_gguf_against_its_source(ws):
     need(f"Quantization does not explain the error in {key}." in summary, summary)
 
 
+def diff_knows_the_ways_of_llamas_relatives(ws):
+    """Gemma's norms, Phi-3's fused MLP and Mixtral's router."""
+    norm, fused, router = randn(8).bfloat16(), randn(6, 8), randn(2, 8)
+    left = {"input_layernorm": norm, "mlp.gate_up_proj": fused, "block_sparse_moe.gate": router}
+    right = {"attn_norm": norm.float() + 1, "ffn_up": fused, "ffn_gate_inp": router}
+    left = save({f"model.layers.0.{key}.weight": value for key, value in left.items()})
+    right = save_gguf({f"blk.0.{key}.weight": value.numpy() for key, value in right.items()})
+    for sides in ((left, right), (right, left)):
+        rows = ws.json("diff", *sides, status=(1,))["tensors"]
+        equal(sorted(row["status"] for row in rows), ["changed", "identical", "identical"], "statuses")
+        need(any("1 + the other" in row.get("explanation", "") for row in rows), "the norm is not explained")
+    row = ws.diff({"norm": norm}, {"norm": 2 * norm + 1}, exits=1, norm="changed")["norm"]
+    equal(row.get("explanation"), None, "the story of an unrelated norm")
+
+
 def diff_says_why(ws):
     """A transpose, permuted rows and added rows are each named; an unrelated tensor gets no story."""
     w = randn(48, 48)
@@ -79,7 +94,7 @@ def timeline_keeps_two_models_apart(ws):
             save({"frozen": frozen, "w": randn(5)}, f"run/{name}_{step}.pt")
     result = ws.json("timeline", "run")
     equal(result["never_changed"], ["frozen"], "what never changed")
-    need("several models" in result["summary"], result["summary"])
+    need("several series" in result["summary"], result["summary"])
 
 
 def diff_sums_up(ws):

@@ -127,7 +127,10 @@ void TimelineView::clearContent()
 void TimelineView::showSeries(const std::vector<TimelinePoint>& series)
 {
     const std::vector<TimelineStep>& steps = m_timeline->steps;
-    const bool numbered = std::ranges::all_of(steps, [](const auto& step) { return step.checkpoint.step.has_value(); });
+    // Where the count starts afresh in each epoch, a line over it would run backwards.
+    const auto numberOf = [](const TimelineStep& step) { return step.checkpoint.step; };
+    const bool numbered = std::ranges::all_of(steps, &std::optional<std::int64_t>::has_value, numberOf) &&
+                          std::ranges::is_sorted(steps, {}, numberOf);
     for (int figure = 0; figure < figureNames.size(); ++figure) {
         std::vector<LinePlot::Point> points;
         points.reserve(series.size());

@@ -123,7 +123,7 @@ std::string Timeline::summary() const
         series.insert(step.checkpoint.series);
     }
     if (series.size() > 1) {
-        text += fmt::format(" They are of several models ({}), each compared with its own step before.",
+        text += fmt::format(" They form several series ({}), each compared with its own step before.",
                             listOf(std::vector(series.begin(), series.end())));
     }
     if (const std::optional<std::size_t> bad = firstBadStep()) {

@@ -326,6 +326,13 @@ TEST(Steps, AreToldByTheNamesTogether)
     EXPECT_EQ(runOf({"loss0.512.pt", "loss0.644.pt"}), "-1 -1 ");
     EXPECT_EQ(runOf({"G_1.pt", "D_1.pt", "G_2.pt", "D_2.pt"}), "D_#.pt1 G_#.pt1 D_#.pt2 G_#.pt2 ");
     EXPECT_EQ(runOf({"step_1.pt", "step_2.pt", "best_2.pt"}), "1 2 2 ");
+    EXPECT_EQ(runOf({"step_1.pt", "weights_init.pt", "step_2.pt"}), "-1 1 2 ");
+    EXPECT_EQ(runOf({"step_1.pt", "last.pt", "step_2.pt"}), "1 2 -1 ");
+    EXPECT_EQ(runOf({"tokens_1.5B.pt", "tokens_500M.pt"}), "500000000 1500000000 ");
+    EXPECT_EQ(runOf({"checkpoint1.pt", "checkpoint2.pt", "checkpoint_1_50.pt", "checkpoint_2_100.pt"}), "50 1 100 2 ");
+    EXPECT_EQ(runOf({"epoch_0.pt", "step_50.pt", "epoch_1.pt"}), "epochs0 epochs1 steps50 ");
+    EXPECT_EQ(runOf({"1_G.pt", "1_D.pt", "2_G.pt", "2_D.pt", "latest_G.pt"}),
+              "#_D.pt1 #_G.pt1 #_D.pt2 #_G.pt2 #_G.pt-1 ");
 }
 
 } // namespace
