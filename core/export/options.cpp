@@ -19,6 +19,8 @@ constexpr auto fileKinds = std::to_array<FileKind>({
     {".safetensors", Target::SafetensorsFile, "safetensors"},
     {".pt", Target::PytorchFile, "pytorch"},
     {".pth", Target::PytorchFile, "pytorch"},
+    {".pth.tar", Target::PytorchFile, "pytorch"},
+    {".pt.tar", Target::PytorchFile, "pytorch"},
     {".bin", Target::PytorchFile, "pytorch"},
     {".ckpt", Target::PytorchFile, "pytorch"},
     {".npy", Target::NpyFile, "npy"},

@@ -21,7 +21,7 @@ SEEDS = {
     "tar": ["../seeds/*.pth"],
     "safetensors": ["st-*/*.safetensors"],
     "gguf": ["gguf-*/*.gguf"],
-    "numpy": ["np?-*/*.np?"],
+    "numpy": ["np?-*/*.np?", "../seeds/*.npy"],
     "dcp": ["dcp-mixed-entries/*/.metadata"],
     "dcp-zstd": ["dcp-zstd/*/__0_0.distcp"],
     "dcp-fragment": ["dcp-safetensors-shards/*/*"],

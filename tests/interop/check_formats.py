@@ -57,6 +57,18 @@ def read_gguf_blocks(ws: Wscope) -> None:
     same({k: v.nan_to_num(7) for k, v in got.items()}, {k: v.nan_to_num(7) for k, v in want.items() if v is not None})
 
 
+def read_numpy_objects(ws: Wscope) -> None:
+    """np.save pickles a dict or a ragged list."""
+    w, b = randn(3, 2), randn(5)
+    np.save("in.npy", {"fc": {"w": w.numpy()}, "b": b.numpy(), "epoch": 3})
+    lists_as(ws, "in.npy", {"fc.w": w, "b": b})
+    equal(ws.json("list", "in.npy")["values"], {"epoch": 3}, "values")
+    np.savez_compressed("in.npz", layers=np.array([w.numpy(), b.numpy()], dtype=object), state={"b": b.numpy()})
+    lists_as(ws, "in.npz", {"layers.0": w, "layers.1": b, "state.b": b})
+    np.save("named.npy", {"w": w.numpy(), "hook": eval})
+    equal(len(ws.audit("named.npy", "error")), 1, "errors for a pickle that names eval")
+
+
 def read_gguf_big_endian(ws: Wscope) -> None:
     state = {"w": randn(3, 5), "h": randn(7).half()}
     lists_as(ws, save_gguf({key: value.numpy() for key, value in state.items()}, gguf.GGUFEndian.BIG), state)

@@ -41,7 +41,7 @@ std::string suggestedOutput(const std::string& source, std::string_view suffix, 
     const bool elsewhere =
         isRemote(source) || source.starts_with(cache) || isInSampleRun(source) || contains(source, "/snapshots/");
     const QString stem =
-        toQt(titleOf(source)).remove(QRegularExpression(R"(\.(safetensors|pth?|bin|ckpt|gguf|np[yz])$)"));
+        toQt(titleOf(source)).remove(QRegularExpression(R"(\.(safetensors|pth?(\.tar)?|bin|ckpt|gguf|np[yz])$)"));
     return joinLocation(elsewhere ? QDir::homePath().toStdString() : parentOf(source),
                         stem.toStdString() + "-" + std::string(suffix) + std::string(infoOf(target).extension));
 }

@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/formats/numpy/array.h"
 #include "core/formats/numpy/numpy.h"
+#include "core/formats/pytorch/state_walker.h"
 #include "core/io/endian.h"
 #include "core/model/views.h"
 
@@ -55,7 +56,19 @@ std::optional<Shape> parseShape(std::string_view tuple)
     return shape;
 }
 
-/// An array of text, dates, records or objects is listed as a value. Raw bytes may be bfloat16 or fp8 from
+/// `np.save` of a dict or a ragged list pickles an array of objects, whose state ends with the list of them.
+void readObjects(const std::string& key, const ByteSourcePtr& pickled, bool isSingle, Reading& reading)
+{
+    pytorch::TorchFile file(pickled);
+    pytorch::TensorFinder tensors(file);
+    const pickle::Node objects = file.root().state().item(4);
+    if (!objects.isSequence()) {
+        throw malformed(pickled->name(), "it declares an array of objects, and holds something else");
+    }
+    pytorch::StateWalker(tensors, reading).walk(isSingle ? objects.item(0) : objects, key);
+}
+
+/// An array of text, dates or records is listed as a value. Raw bytes may be bfloat16 or fp8 from
 /// ml_dtypes, and the file does not say which.
 void addUnusual(const std::string& key, std::string_view descr, const Shape& shape, const std::string& where,
                 Reading& reading)
@@ -72,8 +85,10 @@ void addUnusual(const std::string& key, std::string_view descr, const Shape& sha
     }
 }
 
-void readArray(const std::string& key, const ByteSourcePtr& bytes, Reading& reading)
+/// A lone file has no name for its array.
+void readArray(const std::string& name, const ByteSourcePtr& bytes, Reading& reading)
 {
+    const std::string key = name.empty() ? "tensor" : name;
     const std::string front = readString(*bytes, 0, 12);
     const bool isVersion1 = front[6] == 1;
     const std::uint64_t start = isVersion1 ? 10 : 12;
@@ -94,6 +109,11 @@ void readArray(const std::string& key, const ByteSourcePtr& bytes, Reading& read
     descr = descr.substr(1, descr.size() - 2);
     const std::optional<ElementType> type = parseDescr(descr);
     declaredBytes(bytes->name(), key, type ? type->dtype : DType::UInt8, *shape);
+    if (descr == "|O") {
+        const ByteSourcePtr pickled = sliceOf(bytes, start + size, bytes->size() - start - size);
+        readObjects(name, pickled, shape->empty(), reading);
+        return;
+    }
     if (!type) {
         addUnusual(key, descr, *shape, bytes->name(), reading);
         return;
@@ -117,7 +137,7 @@ bool recognises(std::string_view head)
 void readNpy(const ByteSourcePtr& file, Reading& reading)
 {
     reading.identify("npy", "NumPy array");
-    readArray("tensor", file, reading);
+    readArray("", file, reading);
 }
 
 bool isNpz(const ZipArchive& archive)

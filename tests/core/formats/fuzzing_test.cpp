@@ -20,6 +20,7 @@ TEST_P(Mutations, AreReadOrRefused)
                                        {"safetensors", "st-float4/fp4.safetensors"},
                                        {"gguf", "gguf-alignment/model.gguf"},
                                        {"numpy", "npz-compressed/arrays.npz"},
+                                       {"numpy", "../seeds/objects.npy"},
                                        {"dcp", "dcp-mixed-entries/checkpoint/.metadata"},
                                        {"offload", "offload-safetensors/offload/index.json"}}) {
         const std::string original = contentOf(corpusPath(file));
