@@ -31,9 +31,10 @@ Recipe parseRecipe(std::string_view json, const std::string& where)
     const Value document = parseJson(json, where);
     const double found = document["version"].number().value_or(0);
     if (document["format"].text() != format || !document["steps"].isSequence() || !(found >= 1)) {
-        throw Error(ErrorKind::Malformed, where,
-                    fmt::format(R"(not a recipe: it needs "format": "{}", a "version" number and a list of "steps")", format),
-                    "save one from the window's Edit menu");
+        throw Error(
+            ErrorKind::Malformed, where,
+            fmt::format(R"(not a recipe: it needs "format": "{}", a "version" number and a list of "steps")", format),
+            "save one from the window's Edit menu");
     }
     if (found > version) {
         throw Error(ErrorKind::Unsupported, where,
