@@ -106,8 +106,9 @@ void TrainingFiles::layOut(Layout& layout) const
             Layout own = file->name.ends_with(".safetensors") ? safetensors::layOutFile(content, {})
                                                               : pytorch::layOutFile(content, {});
             written = std::move(own.files.front());
-            std::ranges::transform(own.notes, std::back_inserter(layout.notes),
-                                   [name = file->name](const std::string& note) { return name + ": " + note; });
+            for (const std::string& note : own.notes) {
+                layout.notes.push_back(fmt::format("{}: {}", file->name, note));
+            }
             for (Omission& omission : own.leftOut) {
                 layout.leftOut.push_back({joinKey(stem, omission.key), std::move(omission.reason)});
             }
