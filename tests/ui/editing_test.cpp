@@ -310,6 +310,20 @@ private Q_SLOTS:
         settle();
         QVERIFY(driver.find<QToolButton>("1 changed") != nullptr);
     }
+
+    void aSecondReviewReturnsToTheFirst()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        driver.checkpointPage().document()->apply({edits::remove({"h.1.w"})});
+        settle();
+        driver.trigger("Review Changes");
+        const Page* review = driver.workspace().currentPage();
+        driver.workspace().cycle(1);
+        driver.trigger("Review Changes");
+        QCOMPARE(driver.workspace().currentPage(), review);
+        QCOMPARE(driver.workspace().pages().size(), 2U);
+    }
 };
 
 const Registered<EditingTest> registered;

@@ -83,6 +83,16 @@ OpeningPage* Workspace::beginOpening(const std::string& location, const Landing&
 
 void Workspace::compare(const Side& left, const Side& right, const Landing& landing)
 {
+    // A review follows its document's edits, so a second one would show the same.
+    const auto isSameReview = [&](const Page* page) {
+        const auto* comparison = qobject_cast<const ComparisonPage*>(page);
+        return comparison != nullptr && comparison->session().left().followsOriginal &&
+               comparison->session().left().document == left.document;
+    };
+    if (const auto same = std::ranges::find_if(m_pages, isSameReview); left.followsOriginal && same != m_pages.end()) {
+        m_tabs->setCurrentIndex(positionOf(*same));
+        return;
+    }
     auto* page = new ComparisonPage(left, right);
     page->land(landing);
     add(page);
