@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CORE = ["base", "io", "kernels", "model", "containers", "formats", "analysis", "edit", "export"]
+CORE = [
+    *("base", "kernels", "io", "containers", "tensor", "checkpoint", "conventions", "training", "quantization"),
+    *("formats", "analysis", "edit", "export", "service"),
+]
 LAYERS = [f"core/{name}" for name in CORE] + ["ui", "app"]
 INCLUDE = re.compile(r'^#\s*include [<"]([^>"]+)[>"]', re.MULTILINE)
-PARSERS = re.compile(r"core/containers/|core/formats/\w+/")
+PARSERS = re.compile(r"core/containers/|core/formats/(?!opening/|writing/|side_files/)\w+/")
 LINUX_ONLY = re.compile(r"__linux__|<linux/|/proc/|\b(copy_file_range|sync_file_range|renameat2|sched_getaffinity)\b")
 
 

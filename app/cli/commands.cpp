@@ -1,9 +1,9 @@
 #include "app/cli/commands.h"
 
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/formats/opening/open.h"
 #include "core/io/location.h"
-#include "core/io/output.h"
+#include "core/io/platform/output.h"
 
 #include <fmt/format.h>
 

@@ -5,8 +5,8 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/edit/recipe.h"
-#include "core/export/cast_loss.h"
-#include "core/export/run.h"
+#include "core/export/plan/cast_loss.h"
+#include "core/export/write/run.h"
 
 #include <algorithm>
 #include <fmt/format.h>

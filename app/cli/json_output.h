@@ -1,9 +1,9 @@
 #pragma once
 
 #include "app/cli/terminal.h"
-#include "core/analysis/stats.h"
+#include "core/analysis/statistics/stats.h"
+#include "core/checkpoint/checkpoint.h"
 #include "core/kernels/difference.h"
-#include "core/model/checkpoint.h"
 
 namespace wscope::cli {
 

@@ -1,8 +1,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
-#include "core/analysis/digests.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/statistics/digests.h"
+#include "core/analysis/statistics/overview.h"
 #include "core/base/json.h"
 #include "core/base/numbers.h"
 

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
-#include "core/io/process.h"
+#include "core/io/platform/process.h"
 
 #include <cstdio>
 

@@ -2,7 +2,7 @@
 
 #include "app/cli/json_output.h"
 #include "core/base/text.h"
-#include "core/io/process.h"
+#include "core/io/platform/process.h"
 
 #include <filesystem>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
-#include "core/analysis/histogram.h"
+#include "core/analysis/statistics/histogram.h"
 #include "core/base/json.h"
 #include "core/base/numbers.h"
 #include "core/base/thread_pool.h"

@@ -1,5 +1,5 @@
 #include "core/base/thread_pool.h"
-#include "core/io/process.h"
+#include "core/io/platform/process.h"
 #include "ui/window/main_window.h"
 #include "ui/window/workspace.h"
 

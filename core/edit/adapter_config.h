@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/checkpoint.h"
+#include "core/checkpoint/checkpoint.h"
 
 /// What a PEFT adapter's config says about merging it.
 namespace wscope::operations {

@@ -4,8 +4,8 @@
 #include "core/base/text.h"
 #include "core/edit/operations.h"
 #include "core/kernels/elements.h"
-#include "core/model/model_config.h"
-#include "core/model/passes.h"
+#include "core/tensor/passes.h"
+#include "core/training/model_config.h"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/checkpoint/checkpoint.h"
 #include "core/kernels/cast.h"
-#include "core/model/checkpoint.h"
 
 /// Changing dtypes, for edits and exports alike.
 namespace wscope {

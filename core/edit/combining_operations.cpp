@@ -4,7 +4,7 @@
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
-#include "core/model/mapped_source.h"
+#include "core/tensor/mapped_source.h"
 
 #include <algorithm>
 #include <cmath>

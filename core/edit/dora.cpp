@@ -1,7 +1,7 @@
 #include "core/edit/dora.h"
 
-#include "core/model/passes.h"
-#include "core/model/scaled_sources.h"
+#include "core/tensor/passes.h"
+#include "core/tensor/scaled_sources.h"
 
 #include <cmath>
 #include <cstring>

@@ -7,7 +7,7 @@
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
 #include "core/io/location.h"
-#include "core/model/scales.h"
+#include "core/quantization/scales.h"
 
 #include <algorithm>
 #include <fmt/format.h>

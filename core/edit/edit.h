@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/job.h"
-#include "core/model/checkpoint.h"
+#include "core/checkpoint/checkpoint.h"
 
 namespace wscope {
 

@@ -1,14 +1,14 @@
 #include "core/base/text.h"
+#include "core/conventions/wrappers.h"
 #include "core/edit/adapter_config.h"
 #include "core/edit/dora.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
 #include "core/io/input_errors.h"
-#include "core/model/derived_sources.h"
-#include "core/model/mapped_source.h"
-#include "core/model/views.h"
-#include "core/model/wrappers.h"
+#include "core/tensor/derived_sources.h"
+#include "core/tensor/mapped_source.h"
+#include "core/tensor/views.h"
 
 #include <cmath>
 #include <fmt/format.h>

@@ -4,7 +4,7 @@
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
-#include "core/formats/folder.h"
+#include "core/formats/opening/folder.h"
 #include "core/kernels/elements.h"
 
 #include <algorithm>

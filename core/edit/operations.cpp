@@ -1,8 +1,8 @@
 #include "core/edit/operations.h"
 
 #include "core/base/thread_pool.h"
-#include "core/formats/open.h"
-#include "core/model/passes.h"
+#include "core/formats/opening/open.h"
+#include "core/tensor/passes.h"
 
 #include <algorithm>
 #include <cmath>

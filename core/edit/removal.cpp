@@ -1,7 +1,7 @@
 #include "core/base/text.h"
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
-#include "core/model/parameters.h"
+#include "core/training/parameters.h"
 
 #include <algorithm>
 #include <unordered_set>

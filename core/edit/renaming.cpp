@@ -1,10 +1,10 @@
 #include "core/edit/renaming.h"
 
 #include "core/base/text.h"
+#include "core/checkpoint/rename_rule.h"
+#include "core/conventions/wrappers.h"
 #include "core/edit/operations.h"
-#include "core/model/parameters.h"
-#include "core/model/rename_rule.h"
-#include "core/model/wrappers.h"
+#include "core/training/parameters.h"
 
 #include <fmt/format.h>
 #include <set>

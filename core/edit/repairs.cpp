@@ -1,5 +1,5 @@
 #include "core/edit/edits.h"
-#include "core/model/model_config.h"
+#include "core/training/model_config.h"
 
 namespace wscope {
 

@@ -1,9 +1,9 @@
 #include "core/base/numbers.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/operations.h"
-#include "core/model/derived_sources.h"
-#include "core/model/parameters.h"
-#include "core/model/views.h"
+#include "core/tensor/derived_sources.h"
+#include "core/tensor/views.h"
+#include "core/training/parameters.h"
 
 #include <algorithm>
 #include <fmt/format.h>

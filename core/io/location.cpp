@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/io/local_file.h"
+#include "core/io/platform/local_file.h"
 #include "core/io/remote/hub_address.h"
 #include "core/io/remote/store.h"
 #include "core/io/url.h"

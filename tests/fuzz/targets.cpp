@@ -1,11 +1,11 @@
 #include "tests/fuzz/targets.h"
 
 #include "core/edit/recipe.h"
-#include "core/formats/file_formats.h"
-#include "core/formats/layout.h"
-#include "core/formats/open.h"
-#include "core/model/parameters.h"
-#include "core/model/scales.h"
+#include "core/formats/opening/file_formats.h"
+#include "core/formats/opening/open.h"
+#include "core/formats/writing/layout.h"
+#include "core/quantization/scales.h"
+#include "core/training/parameters.h"
 
 #include <filesystem>
 #include <fstream>

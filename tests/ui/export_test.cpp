@@ -1,5 +1,5 @@
-#include "core/export/run.h"
-#include "core/formats/open.h"
+#include "core/export/write/run.h"
+#include "core/formats/opening/open.h"
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"

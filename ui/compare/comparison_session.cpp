@@ -1,6 +1,6 @@
 #include "ui/compare/comparison_session.h"
 
-#include "core/formats/open.h"
+#include "core/formats/opening/open.h"
 #include "core/io/location.h"
 #include "ui/document/document.h"
 #include "ui/support/locations.h"

@@ -1,6 +1,6 @@
 #include "ui/compare/pair_browser.h"
 
-#include "core/analysis/filter.h"
+#include "core/analysis/statistics/filter.h"
 #include "core/base/text.h"
 #include "ui/support/icons.h"
 #include "ui/support/text.h"

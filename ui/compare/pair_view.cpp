@@ -1,6 +1,6 @@
 #include "ui/compare/pair_view.h"
 
-#include "core/analysis/computed_sources.h"
+#include "core/analysis/statistics/computed_sources.h"
 #include "ui/compare/comparison_tree_model.h"
 #include "ui/compare/difference_figures.h"
 #include "ui/support/text.h"

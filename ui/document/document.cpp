@@ -1,6 +1,6 @@
 #include "ui/document/document.h"
 
-#include "core/analysis/scan_store.h"
+#include "core/analysis/statistics/scan_store.h"
 #include "core/io/location.h"
 #include "ui/support/text.h"
 

@@ -1,7 +1,7 @@
 #include "ui/document/snapshot.h"
 
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/formats/opening/open.h"
 #include "ui/support/task.h"
 
 #include <unordered_set>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/audit/audit.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/statistics/overview.h"
 #include "core/edit/recipe.h"
 #include "ui/support/lazy.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/export/cast_loss.h"
+#include "core/export/plan/cast_loss.h"
 
 #include <QWidget>
 

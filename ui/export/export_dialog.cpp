@@ -1,6 +1,6 @@
 #include "ui/export/export_dialog.h"
 
-#include "core/export/run.h"
+#include "core/export/write/run.h"
 #include "core/io/location.h"
 #include "ui/export/export_form.h"
 #include "ui/export/export_job.h"

@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/export/run.h"
+#include "core/export/write/run.h"
 #include "core/io/location.h"
 #include "ui/support/locations.h"
 #include "ui/support/sample_run.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/export/options.h"
+#include "core/export/plan/options.h"
 #include "ui/support/job_queue.h"
 
 namespace wscope::ui {

@@ -1,6 +1,6 @@
 #include "ui/group/layer_map_view.h"
 
-#include "core/analysis/roles.h"
+#include "core/conventions/roles.h"
 #include "ui/support/text.h"
 #include "ui/widgets/basics.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/finding.h"
+#include "core/checkpoint/finding.h"
 #include "ui/document/snapshot.h"
 
 #include <QAbstractListModel>

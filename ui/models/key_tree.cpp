@@ -1,8 +1,8 @@
 #include "ui/models/key_tree.h"
 
-#include "core/analysis/roles.h"
 #include "core/base/text.h"
-#include "core/model/key.h"
+#include "core/checkpoint/key.h"
+#include "core/conventions/roles.h"
 
 #include <unordered_map>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/edit/recipe.h"
-#include "core/export/options.h"
+#include "core/export/plan/options.h"
 
 #include <QWidget>
 

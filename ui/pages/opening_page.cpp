@@ -1,6 +1,6 @@
 #include "ui/pages/opening_page.h"
 
-#include "core/formats/open.h"
+#include "core/formats/opening/open.h"
 #include "ui/pages/checkpoint_page.h"
 #include "ui/support/locations.h"
 #include "ui/support/text.h"

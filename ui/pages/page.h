@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/model/checkpoint.h"
+#include "core/checkpoint/checkpoint.h"
 
 #include <QPointer>
 #include <QWidget>

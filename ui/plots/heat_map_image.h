@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/heat_map.h"
+#include "core/analysis/maps/heat_map.h"
 #include "ui/plots/colour_map.h"
 
 #include <QImage>

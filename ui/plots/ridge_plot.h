@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/stats.h"
+#include "core/analysis/statistics/stats.h"
 #include "ui/plots/plot.h"
 
 namespace wscope::ui {

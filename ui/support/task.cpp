@@ -1,6 +1,6 @@
 #include "ui/support/task.h"
 
-#include "core/io/process.h"
+#include "core/io/platform/process.h"
 
 #include <QCoreApplication>
 #include <QThreadPool>

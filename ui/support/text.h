@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/kernels/dtype.h"
-#include "core/model/shape.h"
+#include "core/tensor/shape.h"
 
 #include <QString>
 #include <QStringList>

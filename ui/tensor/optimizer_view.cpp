@@ -1,6 +1,6 @@
 #include "ui/tensor/optimizer_view.h"
 
-#include "core/analysis/computed_sources.h"
+#include "core/analysis/statistics/computed_sources.h"
 #include "ui/support/text.h"
 #include "ui/tensor/histogram_view.h"
 #include "ui/widgets/basics.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/distribution.h"
+#include "core/analysis/statistics/distribution.h"
 #include "ui/support/lazy.h"
 
 #include <QString>

@@ -1,6 +1,6 @@
 #include "ui/tensor/tensor_view.h"
 
-#include "core/analysis/histogram.h"
+#include "core/analysis/statistics/histogram.h"
 #include "core/base/numbers.h"
 #include "core/edit/edits.h"
 #include "ui/document/document.h"

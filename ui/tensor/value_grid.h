@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/plane.h"
+#include "core/analysis/maps/plane.h"
 
 #include <QAbstractScrollArea>
 

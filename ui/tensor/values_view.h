@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/search.h"
+#include "core/analysis/statistics/search.h"
 #include "ui/tensor/series.h"
 #include "ui/tensor/value_grid.h"
 #include "ui/views/lazy_view.h"

@@ -1,6 +1,6 @@
 #include "ui/timeline/run_page.h"
 
-#include "core/analysis/filter.h"
+#include "core/analysis/statistics/filter.h"
 #include "core/analysis/timeline/weights_group.h"
 #include "core/io/location.h"
 #include "ui/document/snapshot.h"

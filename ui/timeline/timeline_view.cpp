@@ -1,6 +1,6 @@
 #include "ui/timeline/timeline_view.h"
 
-#include "core/analysis/roles.h"
+#include "core/conventions/roles.h"
 #include "ui/plots/grid_map.h"
 #include "ui/plots/line_plot.h"
 #include "ui/plots/ridge_plot.h"

@@ -1,6 +1,6 @@
 #include "ui/views/key_browser.h"
 
-#include "core/analysis/filter.h"
+#include "core/analysis/statistics/filter.h"
 #include "core/edit/edits.h"
 #include "ui/document/document.h"
 #include "ui/models/checkpoint_tree_model.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/stats_cache.h"
+#include "core/analysis/statistics/stats_cache.h"
 
 namespace wscope {
 

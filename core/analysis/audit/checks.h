@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/stats_cache.h"
-#include "core/model/parameters.h"
+#include "core/analysis/statistics/stats_cache.h"
+#include "core/training/parameters.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #include "core/analysis/audit/checks.h"
 #include "core/analysis/compare/measure.h"
-#include "core/analysis/heat_map.h"
+#include "core/analysis/maps/heat_map.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/kernels/cast.h"

@@ -1,9 +1,9 @@
 #include "core/analysis/audit/checks.h"
-#include "core/analysis/roles.h"
-#include "core/analysis/search.h"
+#include "core/analysis/statistics/search.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/model/wrappers.h"
+#include "core/conventions/roles.h"
+#include "core/conventions/wrappers.h"
 
 #include <algorithm>
 #include <fmt/format.h>

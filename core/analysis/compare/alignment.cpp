@@ -1,10 +1,10 @@
 #include "core/analysis/compare/alignment.h"
 
-#include "core/analysis/compare/gguf_names.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/training_files.h"
-#include "core/model/wrappers.h"
+#include "core/conventions/gguf_names.h"
+#include "core/conventions/wrappers.h"
+#include "core/formats/side_files/training_files.h"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/checkpoint.h"
-#include "core/model/rename_rule.h"
+#include "core/checkpoint/checkpoint.h"
+#include "core/checkpoint/rename_rule.h"
 
 namespace wscope {
 

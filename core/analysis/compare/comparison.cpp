@@ -3,7 +3,7 @@
 #include "core/analysis/compare/explain.h"
 #include "core/analysis/compare/measure.h"
 #include "core/base/thread_pool.h"
-#include "core/model/derived_sources.h"
+#include "core/tensor/derived_sources.h"
 
 #include <algorithm>
 #include <array>

@@ -2,8 +2,8 @@
 
 #include "core/analysis/compare/alignment.h"
 #include "core/base/job.h"
+#include "core/checkpoint/selection.h"
 #include "core/kernels/difference.h"
-#include "core/model/selection.h"
 
 #include <functional>
 

@@ -4,10 +4,10 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/kernels/cast.h"
-#include "core/model/derived_sources.h"
-#include "core/model/mapped_source.h"
-#include "core/model/reduce.h"
-#include "core/model/views.h"
+#include "core/tensor/derived_sources.h"
+#include "core/tensor/mapped_source.h"
+#include "core/tensor/reduce.h"
+#include "core/tensor/views.h"
 
 #include <bit>
 #include <cmath>

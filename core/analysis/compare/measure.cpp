@@ -2,7 +2,7 @@
 
 #include "core/base/scratch.h"
 #include "core/kernels/cast.h"
-#include "core/model/reduce.h"
+#include "core/tensor/reduce.h"
 
 #include <cstring>
 

@@ -2,7 +2,7 @@
 
 #include "core/base/job.h"
 #include "core/kernels/difference.h"
-#include "core/model/tensor_source.h"
+#include "core/tensor/tensor_source.h"
 
 namespace wscope {
 

@@ -1,7 +1,7 @@
 #include "core/analysis/compare/comparison.h"
-#include "core/analysis/roles.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/roles.h"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
-#include "core/analysis/overview.h"
 #include "core/analysis/report/plots.h"
 #include "core/analysis/report/report.h"
+#include "core/analysis/statistics/overview.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/io/location.h"

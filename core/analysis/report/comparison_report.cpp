@@ -1,6 +1,6 @@
-#include "core/analysis/computed_sources.h"
 #include "core/analysis/report/plots.h"
 #include "core/analysis/report/report.h"
+#include "core/analysis/statistics/computed_sources.h"
 #include "core/base/numbers.h"
 #include "core/io/location.h"
 

@@ -1,7 +1,7 @@
 #include "core/analysis/report/plots.h"
 
-#include "core/analysis/roles.h"
 #include "core/base/numbers.h"
+#include "core/conventions/roles.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/histogram.h"
 #include "core/analysis/report/page.h"
+#include "core/analysis/statistics/histogram.h"
 
 namespace wscope::report {
 

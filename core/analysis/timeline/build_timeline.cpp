@@ -1,12 +1,12 @@
 #include "core/analysis/audit/audit.h"
 #include "core/analysis/compare/measure.h"
-#include "core/analysis/packed.h"
+#include "core/analysis/statistics/packed.h"
 #include "core/analysis/timeline/timeline.h"
 #include "core/base/digest.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
-#include "core/formats/steps.h"
+#include "core/formats/opening/steps.h"
 #include "core/io/location.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "core/analysis/timeline/timeline.h"
 
-#include "core/analysis/sketch.h"
+#include "core/analysis/statistics/sketch.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/analysis/scan_store.h"
-#include "core/formats/open.h"
+#include "core/analysis/statistics/scan_store.h"
+#include "core/checkpoint/selection.h"
+#include "core/formats/opening/open.h"
 #include "core/kernels/difference.h"
-#include "core/model/selection.h"
 
 #include <functional>
 

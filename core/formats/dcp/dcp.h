@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/folder.h"
-#include "core/formats/reading.h"
+#include "core/formats/opening/folder.h"
+#include "core/formats/opening/reading.h"
 
 /// torch.distributed.checkpoint, and the frameworks that build on it.
 namespace wscope::dcp {

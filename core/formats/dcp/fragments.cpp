@@ -1,9 +1,9 @@
 #include "core/base/checked.h"
 #include "core/formats/dcp/dcp.h"
-#include "core/formats/file_formats.h"
-#include "core/formats/rank_pieces.h"
-#include "core/formats/side_files.h"
-#include "core/model/boxes.h"
+#include "core/formats/opening/file_formats.h"
+#include "core/formats/opening/rank_pieces.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/tensor/boxes.h"
 
 #include <fmt/format.h>
 #include <utility>

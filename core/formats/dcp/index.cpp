@@ -1,9 +1,9 @@
 #include "core/base/checked.h"
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/dcp/items.h"
-#include "core/formats/file_formats.h"
+#include "core/formats/opening/file_formats.h"
 #include "core/formats/pytorch/state_walker.h"
-#include "core/model/boxes.h"
+#include "core/tensor/boxes.h"
 
 #include <fmt/format.h>
 #include <map>

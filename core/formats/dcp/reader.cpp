@@ -1,7 +1,7 @@
 #include "core/formats/dcp/dcp.h"
-#include "core/formats/file_formats.h"
-#include "core/formats/side_files.h"
-#include "core/formats/training_files.h"
+#include "core/formats/opening/file_formats.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/formats/side_files/training_files.h"
 
 #include <fmt/format.h>
 

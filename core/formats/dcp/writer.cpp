@@ -5,7 +5,7 @@
 #include "core/formats/dcp/containers.h"
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/pytorch/writer.h"
-#include "core/formats/side_files.h"
+#include "core/formats/side_files/side_files.h"
 
 #include <fmt/format.h>
 #include <unordered_set>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/folder.h"
-#include "core/formats/reading.h"
+#include "core/formats/opening/folder.h"
+#include "core/formats/opening/reading.h"
 
 /// DeepSpeed's ZeRO stages 1 to 3, and its universal checkpoints.
 namespace wscope::deepspeed {

@@ -1,7 +1,7 @@
 #include "core/base/checked.h"
 #include "core/base/thread_pool.h"
 #include "core/formats/deepspeed/parameter_state.h"
-#include "core/model/partitions.h"
+#include "core/tensor/partitions.h"
 
 #include <fmt/format.h>
 

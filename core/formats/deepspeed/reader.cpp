@@ -4,8 +4,8 @@
 #include "core/formats/deepspeed/parameter_state.h"
 #include "core/formats/pytorch/pytorch.h"
 #include "core/formats/pytorch/state_walker.h"
-#include "core/formats/side_files.h"
-#include "core/model/partitions.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/tensor/partitions.h"
 
 #include <fmt/format.h>
 #include <set>

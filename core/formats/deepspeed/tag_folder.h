@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/folder.h"
+#include "core/formats/opening/folder.h"
+#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/tensor_finder.h"
-#include "core/formats/reading.h"
 
 namespace wscope::deepspeed {
 

@@ -1,5 +1,5 @@
 #include "core/formats/deepspeed/parameter_state.h"
-#include "core/model/derived_sources.h"
+#include "core/tensor/derived_sources.h"
 
 #include <fmt/format.h>
 

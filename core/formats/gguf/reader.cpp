@@ -4,7 +4,7 @@
 #include "core/formats/gguf/types.h"
 #include "core/io/byte_reader.h"
 #include "core/kernels/elements.h"
-#include "core/model/views.h"
+#include "core/tensor/views.h"
 
 #include <fmt/format.h>
 

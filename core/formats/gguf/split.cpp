@@ -1,6 +1,6 @@
 #include "core/base/numbers.h"
-#include "core/formats/file_formats.h"
 #include "core/formats/gguf/gguf.h"
+#include "core/formats/opening/file_formats.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/folder.h"
-#include "core/formats/reading.h"
+#include "core/formats/opening/folder.h"
+#include "core/formats/opening/reading.h"
 
 /// A model's folder: one file or an index of shards, with its config and perhaps a Trainer's state.
 namespace wscope::huggingface {

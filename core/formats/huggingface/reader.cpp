@@ -2,8 +2,8 @@
 #include "core/base/text.h"
 #include "core/formats/deepspeed/deepspeed.h"
 #include "core/formats/huggingface/huggingface.h"
-#include "core/formats/side_files.h"
-#include "core/formats/training_files.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/formats/side_files/training_files.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/file_formats.h"
 #include "core/formats/huggingface/huggingface.h"
+#include "core/formats/opening/file_formats.h"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -5,9 +5,9 @@
 #include "core/formats/huggingface/huggingface.h"
 #include "core/formats/pytorch/writer.h"
 #include "core/formats/safetensors/writer.h"
-#include "core/formats/side_files.h"
-#include "core/formats/training_files.h"
-#include "core/formats/weight_files.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/formats/side_files/training_files.h"
+#include "core/formats/side_files/weight_files.h"
 #include "core/io/url.h"
 
 #include <fmt/format.h>

@@ -1,8 +1,8 @@
 #include "core/formats/numpy/array.h"
 
-#include "core/formats/reading.h"
+#include "core/formats/opening/reading.h"
 #include "core/kernels/elements.h"
-#include "core/model/views.h"
+#include "core/tensor/views.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 
 #include "core/base/value.h"
 #include "core/containers/pickle.h"
-#include "core/model/tensor_source.h"
+#include "core/tensor/tensor_source.h"
 
 /// NumPy's arrays, wherever they are kept.
 namespace wscope::numpy {

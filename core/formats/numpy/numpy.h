@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/containers/zip.h"
-#include "core/formats/reading.h"
+#include "core/formats/opening/reading.h"
 
 namespace wscope::numpy {
 

@@ -4,7 +4,7 @@
 #include "core/formats/numpy/numpy.h"
 #include "core/formats/pytorch/state_walker.h"
 #include "core/io/endian.h"
-#include "core/model/views.h"
+#include "core/tensor/views.h"
 
 #include <fmt/format.h>
 

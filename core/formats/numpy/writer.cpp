@@ -5,9 +5,9 @@
 #include "core/base/text.h"
 #include "core/formats/numpy/array.h"
 #include "core/formats/numpy/numpy.h"
-#include "core/formats/zip_layout.h"
+#include "core/formats/writing/zip_layout.h"
 #include "core/io/endian.h"
-#include "core/model/derived_sources.h"
+#include "core/tensor/derived_sources.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/folder.h"
-#include "core/formats/reading.h"
-#include "core/formats/writing.h"
+#include "core/formats/opening/folder.h"
+#include "core/formats/opening/reading.h"
+#include "core/formats/writing/writing.h"
 
 /// accelerate's offload folders: an index of raw files, and of tensors inside safetensors files.
 namespace wscope::offload {

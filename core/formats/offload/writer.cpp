@@ -1,8 +1,8 @@
 #include "core/base/text.h"
-#include "core/formats/file_formats.h"
 #include "core/formats/offload/offload.h"
+#include "core/formats/opening/file_formats.h"
 #include "core/formats/safetensors/safetensors.h"
-#include "core/formats/side_files.h"
+#include "core/formats/side_files/side_files.h"
 
 #include <filesystem>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/torch_file.h"
-#include "core/formats/reading.h"
 
 namespace wscope::pytorch {
 

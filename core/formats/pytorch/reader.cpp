@@ -1,7 +1,7 @@
 #include "core/base/numbers.h"
+#include "core/formats/opening/rank_pieces.h"
 #include "core/formats/pytorch/pytorch.h"
 #include "core/formats/pytorch/state_walker.h"
-#include "core/formats/rank_pieces.h"
 
 #include <algorithm>
 #include <fmt/format.h>

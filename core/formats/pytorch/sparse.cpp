@@ -4,7 +4,7 @@
 #include "core/base/scratch.h"
 #include "core/io/input_errors.h"
 #include "core/kernels/elements.h"
-#include "core/model/derived_sources.h"
+#include "core/tensor/derived_sources.h"
 
 #include <algorithm>
 #include <mutex>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/tensor_source.h"
+#include "core/tensor/tensor_source.h"
 
 namespace wscope::pytorch {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/tensor_finder.h"
-#include "core/formats/reading.h"
 
 namespace wscope::pytorch {
 

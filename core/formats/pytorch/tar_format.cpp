@@ -2,10 +2,10 @@
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
+#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/torch_file.h"
-#include "core/formats/reading.h"
 #include "core/io/endian.h"
-#include "core/model/views.h"
+#include "core/tensor/views.h"
 
 #include <charconv>
 

@@ -2,12 +2,12 @@
 
 #include "core/base/checked.h"
 #include "core/formats/numpy/array.h"
+#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/sparse.h"
-#include "core/formats/reading.h"
 #include "core/io/endian.h"
-#include "core/model/derived_sources.h"
-#include "core/model/scaled_sources.h"
-#include "core/model/views.h"
+#include "core/tensor/derived_sources.h"
+#include "core/tensor/scaled_sources.h"
+#include "core/tensor/views.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/checkpoint/checkpoint.h"
 #include "core/formats/pytorch/torch_file.h"
-#include "core/model/checkpoint.h"
 
 namespace wscope::pytorch {
 

@@ -2,7 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/numbers.h"
-#include "core/formats/file_formats.h"
+#include "core/formats/opening/file_formats.h"
 #include "core/io/endian.h"
 
 #include <algorithm>

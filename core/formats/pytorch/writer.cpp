@@ -2,10 +2,10 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/key_tree.h"
 #include "core/formats/pytorch/torch_file.h"
-#include "core/formats/zip_layout.h"
-#include "core/model/scaled_sources.h"
+#include "core/formats/writing/key_tree.h"
+#include "core/formats/writing/zip_layout.h"
+#include "core/tensor/scaled_sources.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/containers/pickle_writer.h"
-#include "core/formats/writing.h"
+#include "core/formats/writing/writing.h"
 
 namespace wscope::pytorch {
 

@@ -1,8 +1,8 @@
 #include "core/formats/rank_files/dtensor.h"
 
 #include "core/base/checked.h"
+#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/tensor_finder.h"
-#include "core/formats/reading.h"
 
 #include <fmt/format.h>
 #include <utility>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/containers/pickle.h"
-#include "core/model/shape.h"
+#include "core/tensor/shape.h"
 
 namespace wscope::rank_files {
 

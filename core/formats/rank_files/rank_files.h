@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/folder.h"
-#include "core/formats/reading.h"
+#include "core/formats/opening/folder.h"
+#include "core/formats/opening/reading.h"
 
 /// Each rank's own `torch.save` of a state dict of DTensors, with no index, as verl writes them.
 namespace wscope::rank_files {

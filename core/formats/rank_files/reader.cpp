@@ -2,8 +2,8 @@
 #include "core/formats/pytorch/state_walker.h"
 #include "core/formats/rank_files/dtensor.h"
 #include "core/formats/rank_files/rank_files.h"
-#include "core/formats/side_files.h"
-#include "core/model/boxes.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/tensor/boxes.h"
 
 #include <fmt/format.h>
 

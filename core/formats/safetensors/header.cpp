@@ -2,7 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/formats/bounded_json.h"
+#include "core/formats/opening/bounded_json.h"
 #include "core/io/input_errors.h"
 
 #include <algorithm>

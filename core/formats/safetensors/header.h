@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/value.h"
-#include "core/model/shape.h"
+#include "core/tensor/shape.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/reading.h"
+#include "core/formats/opening/reading.h"
 
 namespace wscope::safetensors {
 

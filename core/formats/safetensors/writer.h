@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/writing.h"
+#include "core/formats/writing/writing.h"
 
 namespace wscope::safetensors {
 

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/io/input_errors.h"
-#include "core/io/local_file.h"
+#include "core/io/platform/local_file.h"
 
 #include <cstdlib>
 

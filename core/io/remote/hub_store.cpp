@@ -1,7 +1,7 @@
 #include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/io/input_errors.h"
-#include "core/io/local_file.h"
+#include "core/io/platform/local_file.h"
 #include "core/io/remote/environment.h"
 #include "core/io/remote/hub_address.h"
 #include "core/io/remote/remote_file.h"

@@ -1,5 +1,5 @@
-#include "core/analysis/histogram.h"
-#include "core/analysis/scan_store.h"
+#include "core/analysis/statistics/histogram.h"
+#include "core/analysis/statistics/scan_store.h"
 #include "core/base/thread_pool.h"
 #include "tests/core/test_tensors.h"
 

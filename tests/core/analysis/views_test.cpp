@@ -1,8 +1,8 @@
-#include "core/analysis/computed_sources.h"
-#include "core/analysis/filter.h"
-#include "core/analysis/heat_map.h"
-#include "core/analysis/roles.h"
-#include "core/analysis/search.h"
+#include "core/analysis/maps/heat_map.h"
+#include "core/analysis/statistics/computed_sources.h"
+#include "core/analysis/statistics/filter.h"
+#include "core/analysis/statistics/search.h"
+#include "core/conventions/roles.h"
 #include "tests/core/test_tensors.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "core/edit/edits.h"
 #include "core/edit/recipe.h"
-#include "core/export/run.h"
+#include "core/export/write/run.h"
 #include "tests/core/test_tensors.h"
 
 #include <map>

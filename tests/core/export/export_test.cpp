@@ -1,7 +1,7 @@
-#include "core/export/cast_loss.h"
-#include "core/export/publish.h"
-#include "core/export/run.h"
-#include "core/model/passes.h"
+#include "core/export/plan/cast_loss.h"
+#include "core/export/write/publish.h"
+#include "core/export/write/run.h"
+#include "core/tensor/passes.h"
 #include "tests/core/test_tensors.h"
 
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "core/export/run.h"
+#include "core/export/write/run.h"
 #include "tests/core/test_tensors.h"
 
 namespace wscope {

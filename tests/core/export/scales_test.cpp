@@ -1,5 +1,5 @@
-#include "core/export/plan.h"
-#include "core/model/scales.h"
+#include "core/export/plan/plan.h"
+#include "core/quantization/scales.h"
 #include "tests/core/test_tensors.h"
 
 namespace wscope {

@@ -1,5 +1,5 @@
 #include "core/base/json.h"
-#include "core/export/run.h"
+#include "core/export/write/run.h"
 #include "tests/core/test_tensors.h"
 
 #include <fstream>

@@ -1,7 +1,7 @@
 #include "core/base/json.h"
 #include "core/containers/zip.h"
-#include "core/formats/weight_files.h"
-#include "core/formats/zip_layout.h"
+#include "core/formats/side_files/weight_files.h"
+#include "core/formats/writing/zip_layout.h"
 #include "core/io/location.h"
 #include "tests/core/formats/test_files.h"
 

@@ -1,4 +1,4 @@
-#include "core/formats/steps.h"
+#include "core/formats/opening/steps.h"
 #include "core/io/location.h"
 #include "tests/core/formats/test_files.h"
 

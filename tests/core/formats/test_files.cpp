@@ -2,7 +2,7 @@
 
 #include "core/io/endian.h"
 #include "core/io/location.h"
-#include "core/model/derived_sources.h"
+#include "core/tensor/derived_sources.h"
 
 #include <cstdlib>
 #include <fstream>

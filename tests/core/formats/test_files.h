@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/layout.h"
-#include "core/formats/open.h"
+#include "core/formats/opening/open.h"
+#include "core/formats/writing/layout.h"
 
 #include <filesystem>
 #include <functional>

@@ -1,7 +1,7 @@
 #include "tests/ui/driver/files.h"
 
 #include "core/base/json.h"
-#include "core/model/derived_sources.h"
+#include "core/tensor/derived_sources.h"
 #include "ui/support/sample_run.h"
 
 #include <QFile>

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/base/job.h"
+#include "core/export/plan/options.h"
+
+namespace wscope {
+
+/// Sentences on how an export that is written as asked may still mislead whatever loads it.
+/// `written` is the checkpoint after every selection, rename and cast.
+std::vector<std::string> cautionsOn(const Checkpoint& written, const ExportOptions& options, const Job& job);
+
+} // namespace wscope

@@ -1,0 +1,207 @@
+#include "core/export/plan/dtype_choice.h"
+
+#include "core/analysis/compare/alignment.h"
+#include "core/base/numbers.h"
+#include "core/base/scratch.h"
+#include "core/base/text.h"
+#include "core/conventions/roles.h"
+#include "core/edit/casting.h"
+#include "core/formats/opening/open.h"
+#include "core/tensor/reduce.h"
+#include "core/training/model_config.h"
+
+#include <array>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <set>
+
+namespace wscope {
+namespace {
+
+std::optional<DType> requireFloat(std::optional<DType> dtype)
+{
+    if (dtype && !isFloat(*dtype)) {
+        throw Error(ErrorKind::Invalid, "",
+                    fmt::format("an export casts to floating-point dtypes, and {} is not one", nameOf(*dtype)),
+                    "choose one such as bfloat16; Weightscope does not quantize");
+    }
+    return dtype;
+}
+
+std::optional<DType> generalDType(const Checkpoint& checkpoint, const ExportOptions& options)
+{
+    const std::optional<DType> declared = configDTypeOf(checkpoint);
+    if (options.dtypeFromConfig && !declared) {
+        throw Error(ErrorKind::Invalid, checkpoint.location, "there is no config.json that names a dtype",
+                    "name the dtype yourself");
+    }
+    return requireFloat(options.dtypeFromConfig ? declared : options.dtype);
+}
+
+void followReference(const Checkpoint& checkpoint, const std::string& location, DTypeChoice& choice, const Job& job)
+{
+    const Checkpoint reference = openCheckpoint(location, {}, job);
+    const Alignment alignment = align(checkpoint, reference);
+    std::unordered_map<SourcePtr, const Tensor*> matches;
+    for (const Pair& pair : alignment.pairs) {
+        if (pair.left && pair.right) {
+            matches.emplace(checkpoint.tensors[*pair.left].stored, &reference.tensors[*pair.right]);
+        }
+    }
+    if (matches.empty()) {
+        throw Error(ErrorKind::Invalid, reference.location, "none of its keys matches the checkpoint's",
+                    "choose a checkpoint of the same model, or rename the keys");
+    }
+    std::vector<std::string> unserved;
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        const Tensor* match = matches.contains(tensor.stored) ? matches.at(tensor.stored) : nullptr;
+        // Taking a quantized match's dtype without its scales would ruin the values.
+        const bool castable =
+            match != nullptr && match->stored == match->values &&
+            (holdsFloats(tensor) ? isFloat(match->dtype()) : isPlain(tensor.dtype()) && !isFloat(match->dtype()));
+        if (castable || (match != nullptr && match->dtype() == tensor.dtype())) {
+            choice.dtypes[i] = match->dtype();
+        } else {
+            unserved.push_back(tensor.key);
+        }
+    }
+    if (!unserved.empty()) {
+        choice.notes.push_back(fmt::format("The reference has no match of a like kind for {}: {}.",
+                                           countOf(unserved.size(), "tensor"), listOf(unserved)));
+    }
+}
+
+bool overflows(const TensorSource& source, DType dtype, const Job& job)
+{
+    return reduceStretches<std::uint64_t>(source.elements(), source.readHint(), job, [&](ElementRange stretch) {
+               std::uint64_t count = 0;
+               const Scratch result(byteCount(dtype, chunkElements));
+               forEachChunk(source, stretch, job, [&](ElementRange chunk, const std::byte* data) {
+                   count += cast(source.dtype(), data, dtype, result.data(), chunk.count);
+               });
+               return count;
+           }) > 0;
+}
+
+void keepWhatOverflows(const Checkpoint& checkpoint, DTypeChoice& choice, const Job& job)
+{
+    std::vector<std::size_t> atRisk;
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        if (const std::optional<DType> dtype = choice.dtypes[i]; dtype && dtype != checkpoint.tensors[i].dtype()) {
+            if (const SourcePtr& input = castInput(checkpoint.tensors[i], *dtype);
+                mayOverflow(input->dtype(), *dtype)) {
+                atRisk.push_back(i);
+                bytes += input->bytes();
+            }
+        }
+    }
+    job.beginStage("Looking for overflows", bytes);
+    parallelFor(atRisk.size(), job, [&](std::size_t i) {
+        std::optional<DType>& dtype = choice.dtypes[atRisk[i]];
+        if (overflows(*castInput(checkpoint.tensors[atRisk[i]], *dtype), *dtype, job)) {
+            dtype.reset();
+        }
+    });
+    std::vector<std::string> kept;
+    for (const std::size_t i : atRisk) {
+        if (!choice.dtypes[i]) {
+            kept.push_back(checkpoint.tensors[i].key);
+        }
+    }
+    if (!kept.empty()) {
+        choice.notes.push_back(fmt::format("Not cast, as values would overflow: {}. A loader that casts to the "
+                                           "config's dtype will still overflow them.",
+                                           listOf(kept)));
+    }
+}
+
+void warnOfSecondMoments(const Checkpoint& checkpoint, DTypeChoice& choice)
+{
+    // They are squares of small gradients, far below what float16 or fp8 can hold.
+    constexpr double usuallyEnough = 1e-30;
+    std::uint64_t count = 0;
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        const std::optional<DType> dtype = choice.dtypes[i];
+        if (dtype && dtype != tensor.dtype() && contains(tensor.key, "exp_avg_sq")) {
+            count += rangeOf(*dtype).smallest > usuallyEnough ? 1 : 0;
+        }
+    }
+    if (count > 0) {
+        choice.notes.push_back(
+            fmt::format("The cast will flush the small values of {} to zero, and Adam divides by them. To "
+                        "resume training, keep their dtype (--cast '*exp_avg_sq*=keep').",
+                        countOf(count, "second moment")));
+    }
+}
+
+/// ggml's norms, biases, routers and convolutions have kernels for float32 operands only.
+bool ggmlNeedsFloat32(const Tensor& tensor)
+{
+    constexpr std::array matrices{"ffn_gate_inp", "conv1d", "ssm_a", "position_embd", "token_types"};
+    return tensor.shape().size() == 1 ||
+           std::ranges::any_of(matrices, [&](std::string_view name) { return contains(tensor.key, name); });
+}
+
+void warnOfGgmlOperands(const Checkpoint& checkpoint, DTypeChoice& choice)
+{
+    std::uint64_t count = 0;
+    std::set<std::string> exceptions;
+    for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        if (tensor.dtype() == DType::Float32 && choice.dtypes[i].value_or(DType::Float32) != DType::Float32 &&
+            ggmlNeedsFloat32(tensor)) {
+            const std::optional<LayerKey> layer = layerKeyOf(tensor.key);
+            const std::string glob = layer ? fmt::format("*.{}", layer->rest) : tensor.key;
+            exceptions.insert("--cast " + shellWord(glob + "=keep"));
+            ++count;
+        }
+    }
+    if (count > 0) {
+        choice.notes.push_back(fmt::format("llama.cpp aborts unless norms, biases and the like are float32, and this "
+                                           "casts {}. To run the model, keep their dtype: {}",
+                                           countOf(count, "such tensor"), fmt::join(exceptions, " ")));
+    }
+}
+
+} // namespace
+
+DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::string> formerKeys,
+                         const ExportOptions& options, const Job& job)
+{
+    const std::optional<DType> general = generalDType(checkpoint, options);
+    const std::vector<bool> spared = sparedFromCasts(checkpoint);
+    DTypeChoice choice;
+    for (const bool isSpared : spared) {
+        choice.dtypes.push_back(isSpared ? std::nullopt : general);
+    }
+    if (!options.dtypeLike.empty()) {
+        followReference(checkpoint, options.dtypeLike, choice, job);
+    }
+    for (const CastRule& rule : options.casts) {
+        bool matched = false;
+        for (std::size_t i = 0; i < spared.size(); ++i) {
+            const Tensor& tensor = checkpoint.tensors[i];
+            if (globSelects(rule.glob, tensor.key) || globSelects(rule.glob, formerKeys[i])) {
+                const bool named = holdsFloats(tensor) && (rule.glob == tensor.key || rule.glob == formerKeys[i]);
+                choice.dtypes[i] = spared[i] && !named ? std::nullopt : requireFloat(rule.dtype);
+                matched = true;
+            }
+        }
+        if (!matched) {
+            choice.notes.push_back(fmt::format("No tensor matches the exception “{}”.", rule.glob));
+        }
+    }
+    if (options.onOverflow == OverflowPolicy::KeepDType) {
+        keepWhatOverflows(checkpoint, choice, job);
+    }
+    warnOfSecondMoments(checkpoint, choice);
+    if (options.target == Target::GgufFile) {
+        warnOfGgmlOperands(checkpoint, choice);
+    }
+    return choice;
+}
+
+} // namespace wscope

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/base/job.h"
+#include "core/export/plan/options.h"
+
+namespace wscope {
+
+struct DTypeChoice {
+    std::vector<std::optional<DType>> dtypes; // by tensor; none means keep
+    std::vector<std::string> notes;
+};
+
+/// `formerKeys` holds each tensor's key before renaming, which cast rules match too.
+DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::string> formerKeys,
+                         const ExportOptions& options, const Job& job);
+
+} // namespace wscope

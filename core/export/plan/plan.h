@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/base/job.h"
+#include "core/export/plan/options.h"
+
+namespace wscope {
+
+struct PlannedTensor {
+    std::string key;
+    Tensor source; // under its key before renaming
+    SourcePtr written;
+
+    bool isCast() const { return written->dtype() != source.dtype(); }
+};
+
+/// Every file, offset and size of an export, known before a byte is written.
+struct ExportPlan {
+    CheckpointPtr source;
+    ExportOptions options;
+    std::vector<PlannedTensor> tensors;
+    Layout layout;
+    std::uint64_t sourceBytes = 0;          // of the tensors, as they are stored now
+    std::uint64_t outputBytes = 0;          // of all the files
+    std::optional<std::uint64_t> freeBytes; // where they will go
+    bool outputExists = false;
+};
+
+/// Throws if the export cannot be done as asked. It may open a reference checkpoint, and with
+/// OverflowPolicy::KeepDType it reads the tensors that could overflow, so it belongs in a job.
+ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job = {});
+
+} // namespace wscope

@@ -1,0 +1,162 @@
+#include "core/export/plan/replacement.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/export/write/publish.h"
+#include "core/formats/side_files/training_files.h"
+#include "core/formats/side_files/weight_files.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <set>
+
+namespace wscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool replacesFolder(const ExportPlan& plan)
+{
+    std::error_code error;
+    return infoOf(plan.options.target).isFolder() &&
+           fs::is_directory(fs::symlink_status(absoluteOutput(plan.options.output), error));
+}
+
+std::set<std::string_view> namesWritten(const ExportPlan& plan)
+{
+    std::set<std::string_view> names;
+    for (const FileLayout& file : plan.layout.files) {
+        names.insert(file.name);
+    }
+    return names;
+}
+
+bool isSourceFile(const ExportPlan& plan, const std::string& name)
+{
+    return std::ranges::any_of(plan.source->files, [&](const CheckpointFile& file) {
+        return file.liesAt(fs::path(plan.options.output) / name);
+    });
+}
+
+[[noreturn]] void refuse(const ExportPlan& plan, std::string cause)
+{
+    throw Error(ErrorKind::Invalid, plan.options.output, std::move(cause), "write to another place");
+}
+
+/// The whole checkpoint in place of one shard or rank would ruin the set.
+void refuseOneOfSeveral(const ExportPlan& plan)
+{
+    const std::vector<const CheckpointFile*> files = ownFilesOf(*plan.source);
+    // The other files of a torch_xla checkpoint are only ever reached through its main one.
+    const std::size_t first = plan.source->format == "pytorch" ? 1 : 0;
+    for (std::size_t i = first; files.size() > 1 && i < files.size(); ++i) {
+        if (files[i]->liesAt(plan.options.output)) {
+            refuse(plan, fmt::format("it is only one of the source's {} files", files.size()));
+        }
+    }
+}
+
+/// Whatever of the source is neither replaced nor removed would hide the export, or be read beside it.
+void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_view>& replaced)
+{
+    const ExportOptions& options = plan.options;
+    const bool takesAPart = options.inference || !options.root.empty() || !options.selection.isEverything();
+    for (const CheckpointFile* file : ownFilesOf(*plan.source)) {
+        if (options.target == Target::OffloadFolder || !file->liesAt(fs::path(options.output) / file->name)) {
+            continue;
+        }
+        if (!replaced.contains(file->name) && !takesAPart) {
+            refuse(plan, fmt::format("the source's {} would stay beside an export of the same tensors", file->name));
+        }
+        if (replaced.contains(file->name) && plan.source->format == "offload" && file->name.ends_with(".safetensors")) {
+            refuse(plan, fmt::format("{} may hold tensors that the offload index does not list", file->name));
+        }
+    }
+}
+
+/// accelerate loads whichever format it finds first, so an older file would hide the new one.
+std::vector<std::string> olderFurtherModels(const ExportPlan& plan)
+{
+    const std::set<std::string_view> written = namesWritten(plan);
+    const Folder folder(plan.options.output);
+    std::vector<std::string> older;
+    for (const std::string_view name : written) {
+        if (const std::string twin = isFurtherModel(name) ? twinOfFurtherModel(name) : "";
+            folder.hasFile(twin) && !written.contains(twin)) {
+            older.push_back(twin);
+        }
+    }
+    return older;
+}
+
+} // namespace
+
+Replacement replacementBy(const ExportPlan& plan)
+{
+    Replacement replacement;
+    if (!replacesFolder(plan)) {
+        return replacement;
+    }
+    // The last file is the index, or the only one with weights.
+    const std::string written = familyOf(plan.layout.files.back().name);
+    for (const auto& [name, family] : weightFilesIn(plan.options.output)) {
+        // An offload index points into its source, which must then stay.
+        const bool isPointedAt = plan.options.target == Target::OffloadFolder && name != "index.json" &&
+                                 !name.ends_with(".dat") && isSourceFile(plan, name);
+        if (family != written) {
+            replacement.others.push_back(name);
+        } else if (!isPointedAt) {
+            replacement.retired.push_back(name);
+        }
+    }
+    std::ranges::move(olderFurtherModels(plan), std::back_inserter(replacement.retired));
+    return replacement;
+}
+
+void refuseHarmToSource(const ExportPlan& plan, const Replacement& replacement)
+{
+    refuseOneOfSeveral(plan);
+    if (!replacesFolder(plan)) {
+        return;
+    }
+    for (const std::string& name : replacement.others) {
+        if (!replacement.retired.empty() && isSourceFile(plan, name)) {
+            refuse(plan, fmt::format("the source is {}, and the export would replace {} beside it", name,
+                                     listOf(replacement.retired)));
+        }
+    }
+    std::set<std::string_view> replaced = namesWritten(plan);
+    replaced.insert(replacement.retired.begin(), replacement.retired.end());
+    refuseHalfAReplacement(plan, replaced);
+}
+
+std::vector<std::string> notesOn(const ExportPlan& plan, const Replacement& replacement)
+{
+    if (!replacesFolder(plan)) {
+        return {};
+    }
+    const std::set<std::string_view> written = namesWritten(plan);
+    std::vector<std::string> going = replacement.retired;
+    std::vector<std::string> staying = replacement.others;
+    for (const Entry& entry : listFolder(plan.options.output)) {
+        if ((isTrainingFile(entry.name) || isFurtherModel(entry.name)) && !written.contains(entry.name) &&
+            std::ranges::find(going, entry.name) == going.end()) {
+            staying.push_back(entry.name);
+        }
+    }
+    std::erase_if(going, [&](const std::string& name) { return written.contains(name); });
+    std::vector<std::string> notes;
+    if (plan.tensors.size() < plan.source->tensors.size() && isSourceFile(plan, plan.layout.files.back().name)) {
+        notes.push_back(fmt::format("This replaces the source with {} of its {}.", formatInteger(plan.tensors.size()),
+                                    countOf(plan.source->tensors.size(), "tensor")));
+    }
+    if (!going.empty()) {
+        notes.push_back(fmt::format("Replacing the output removes {}.", listOf(going, 5)));
+    }
+    if (!staying.empty()) {
+        notes.push_back(fmt::format("Replacing the output does not touch {}.", listOf(staying, 5)));
+    }
+    return notes;
+}
+
+} // namespace wscope

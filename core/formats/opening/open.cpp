@@ -1,0 +1,121 @@
+#include "core/formats/opening/open.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/dcp/dcp.h"
+#include "core/formats/gguf/gguf.h"
+#include "core/formats/opening/file_formats.h"
+#include "core/formats/opening/folder_formats.h"
+#include "core/formats/opening/rank_pieces.h"
+#include "core/formats/side_files/side_files.h"
+#include "core/quantization/scales.h"
+
+#include <fmt/format.h>
+
+namespace wscope {
+namespace {
+
+class Opener {
+public:
+    Opener(const OpenOptions& options, const Job& job) : m_options(options), m_job(job) {}
+
+    Checkpoint open(const std::string& location) const
+    {
+        const std::optional<Entry> entry = statLocation(location);
+        if (!entry && isRemote(location)) {
+            // A server that lists nothing may still have a checkpoint's files under that name. If not, let it say why.
+            if (const FolderFormat* format = folderFormatOf(Folder(location))) {
+                return readWhole(*format, Folder(location), {});
+            }
+            openBytes(location);
+        }
+        if (!entry) {
+            throw Error(ErrorKind::Missing, location, "there is no such file or folder", "check the path");
+        }
+        return entry->isFolder ? openFolder(Folder(location)) : openFile(location, false);
+    }
+
+private:
+    Checkpoint readWhole(const FolderFormat& format, const Folder& folder, const std::string& chosen) const
+    {
+        Reading reading(folder.location(), m_options.partial, m_job);
+        reading.checkpoint.location = folder.location();
+        format.read(folder, chosen, reading);
+        return std::move(reading).finish();
+    }
+
+    Checkpoint openFile(const std::string& path, bool withSideFiles) const
+    {
+        const Folder folder(parentOf(path));
+        const std::string name = baseName(path);
+        if (const FolderFormat* format = folderFormatOf(folder, name)) {
+            return readWhole(*format, folder, name);
+        }
+        if (name == "latest_checkpointed_iteration.txt") {
+            return open(megatronIteration(folder, name));
+        }
+        Reading reading(folder.location(), m_options.partial, m_job);
+        reading.checkpoint.location = path;
+        readFile(reading.openFile(path), reading);
+        warnIfRankPiece(folder, name, reading);
+        dcp::warnIfFragment(path, reading);
+        gguf::requireWholeSplit(path, reading);
+        if (withSideFiles) {
+            readSideFiles(folder, reading);
+        }
+        return std::move(reading).finish();
+    }
+
+    static std::string megatronIteration(const Folder& folder, const std::string& tracker)
+    {
+        const std::optional<std::int64_t> step = parseInteger(trim(headOf(*openBytes(folder.path(tracker)))));
+        return folder.path(step ? fmt::format("iter_{:07}", *step) : "release");
+    }
+
+    Checkpoint openFolder(const Folder& folder) const
+    {
+        if (const FolderFormat* format = folderFormatOf(folder)) {
+            return readWhole(*format, folder, {});
+        }
+        if (const std::optional<Error> refusal = unmergeableLayout(folder)) {
+            throw Error(*refusal);
+        }
+        const std::vector<CheckpointChoice> choices = findCheckpoints(folder.location(), m_job);
+        if (folder.listingFailure()) {
+            throw Error(*folder.listingFailure());
+        }
+        if (choices.empty()) {
+            throw Error(ErrorKind::Missing, folder.location(),
+                        folder.hasFile("config.json") ? "the folder has a config.json but no weights"
+                                                      : "the folder holds no checkpoint",
+                        "check that the download or save finished, or choose a weights file directly");
+        }
+        if (choices.size() > 1) {
+            std::vector<std::string> labels;
+            std::ranges::transform(choices, std::back_inserter(labels), &CheckpointChoice::label);
+            throw Error(
+                ErrorKind::SeveralCheckpoints, folder.location(),
+                fmt::format("the folder holds {}: {}", countOf(choices.size(), "checkpoint"), listOf(labels, 8)),
+                "choose one of them");
+        }
+        const std::string& only = choices.front().location;
+        const std::optional<Entry> entry = statLocation(only);
+        return entry && !entry->isFolder ? openFile(only, true) : open(only);
+    }
+
+    const OpenOptions& m_options;
+    const Job& m_job;
+};
+
+} // namespace
+
+Checkpoint openCheckpoint(std::string_view location, const OpenOptions& options, const Job& job)
+{
+    const JobScope scope(job);
+    Checkpoint checkpoint = Opener(options, job).open(resolveLocation(location));
+    checkpoint.location = unpinnedLocation(checkpoint.location, location);
+    attachScales(checkpoint);
+    return checkpoint;
+}
+
+} // namespace wscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/checkpoint/checkpoint.h"
+
+#include <map>
+
+namespace wscope {
+
+/// The model that a weights, shard or index file belongs to, in whatever format and shards: "model",
+/// "adapter_model", "model.fp16". A name that Hugging Face's libraries do not give has the family "model".
+std::string familyOf(std::string_view name);
+/// The family of the weights that were read.
+std::string familyOf(const Checkpoint& checkpoint);
+
+/// The weight and index files of whatever checkpoints are in a local folder, each with its family. Side files and
+/// strangers are not among them.
+std::map<std::string, std::string> weightFilesIn(const std::string& folder);
+
+/// The data and index files that a checkpoint was opened from, without those that an edit drew on.
+std::vector<const CheckpointFile*> ownFilesOf(const Checkpoint& checkpoint);
+
+} // namespace wscope
