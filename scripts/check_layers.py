@@ -7,18 +7,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CORE = [
-    *("base", "kernels", "io", "containers", "tensor", "checkpoint", "conventions", "training", "quantization"),
-    *("formats", "analysis", "edit", "export", "service"),
-]
-LAYERS = [f"core/{name}" for name in CORE] + ["ui", "app"]
+# Each folder may include only those before it. A file belongs to the deepest folder that is listed.
+CORE = """
+    base kernels io containers tensor checkpoint conventions training quantization formats layouts
+    analysis/statistics analysis/maps analysis/spectra analysis/compare analysis/audit analysis/timeline analysis/report
+    edit export/plan export/write service
+"""
+UI = """
+    base widgets plots document keys checkpoint/editing checkpoint/tensor checkpoint/overview export checkpoint
+    compare timeline window
+"""
+LAYERS = [f"core/{name}" for name in CORE.split()] + [f"ui/{name}" for name in UI.split()] + ["app"]
 INCLUDE = re.compile(r'^#\s*include [<"]([^>"]+)[>"]', re.MULTILINE)
 PARSERS = re.compile(r"core/containers/|core/formats/(?!opening/|writing/|side_files/)\w+/")
 LINUX_ONLY = re.compile(r"__linux__|<linux/|/proc/|\b(copy_file_range|sync_file_range|renameat2|sched_getaffinity)\b")
 
 
 def layer_of(name: str) -> int | None:
-    return next((rank for rank, layer in enumerate(LAYERS) if name.startswith(layer + "/")), None)
+    holders = [layer for layer in LAYERS if name.startswith(layer + "/")]
+    return LAYERS.index(max(holders, key=len)) if holders else None
 
 
 def faults(name: str, text: str) -> Iterator[str]:
@@ -33,8 +40,8 @@ def faults(name: str, text: str) -> Iterator[str]:
             yield f"includes {included}, but must build without Qt"
         if own > LAYERS.index("core/formats") and PARSERS.match(included):
             yield f"includes {included}, but nothing after the readers may know a format"
-    if not name.startswith("core/io/") and (call := LINUX_ONLY.search(text)):
-        yield f"uses {call[0]}, which belongs in core/io"
+    if not name.startswith("core/io/platform/") and (call := LINUX_ONLY.search(text)):
+        yield f"uses {call[0]}, which belongs in core/io/platform"
 
 
 def main() -> int:

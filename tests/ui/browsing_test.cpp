@@ -1,10 +1,10 @@
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
+#include "ui/base/theme.h"
+#include "ui/checkpoint/overview/tensor_table_model.h"
 #include "ui/document/document.h"
-#include "ui/models/tensor_table_model.h"
 #include "ui/plots/grid_map.h"
-#include "ui/support/theme.h"
 #include "ui/widgets/focus.h"
 
 #include <QtTest>
@@ -49,13 +49,13 @@ private Q_SLOTS:
         driver.clickRow("Findings", key);
         QCOMPARE(driver.title(), key);
         if (element.isEmpty()) {
-            QCOMPARE(driver.figure("tensorFigures", "Zeros"), "100%");
+            QCOMPARE(driver.metric("tensorMetrics", "Zeros"), "100%");
         } else {
             QTRY_VERIFY(driver.get<QLabel>("currentValue").text().startsWith(element));
         }
     }
 
-    void clickingATensorShowsItsFigures()
+    void clickingATensorShowsItsMetrics()
     {
         Driver driver;
         writeSafetensors(driver.scratch("a.safetensors"),
@@ -63,9 +63,9 @@ private Q_SLOTS:
         driver.open(driver.scratch("a.safetensors"));
         driver.clickRow("Keys", "w");
         QCOMPARE(driver.title(), "layer.w");
-        QCOMPARE(driver.figure("tensorFigures", "Min"), "−2");
-        QCOMPARE(driver.figure("tensorFigures", "Mean"), "1");
-        QCOMPARE(driver.figure("tensorFigures", "NaN"), "1");
+        QCOMPARE(driver.metric("tensorMetrics", "Min"), "−2");
+        QCOMPARE(driver.metric("tensorMetrics", "Mean"), "1");
+        QCOMPARE(driver.metric("tensorMetrics", "NaN"), "1");
         QTest::keyClick(&driver.get<QTreeView>("Keys"), Qt::Key_Up);
         QCOMPARE(driver.title(), "layer.b");
     }
@@ -83,7 +83,7 @@ private Q_SLOTS:
         QVERIFY(driver.banners().contains("size>lots"));
     }
 
-    void theTableSortsByAFigureAndSavesAsCsv()
+    void theTableSortsByAMetricAndSavesAsCsv()
     {
         Driver driver;
         writeSafetensors(driver.scratch("a.safetensors"),
@@ -190,7 +190,7 @@ private Q_SLOTS:
         std::filesystem::rename(path + ".new", path);
         driver.press("Reload");
         settle();
-        QCOMPARE(driver.figure("tensorFigures", "Max"), "7");
+        QCOMPARE(driver.metric("tensorMetrics", "Max"), "7");
         QCOMPARE(driver.banners(), "");
     }
 

@@ -38,11 +38,11 @@ private Q_SLOTS:
         QStringList visited;
         for (int step = 0; step < 4; ++step) {
             driver.trigger("Next Difference");
-            visited << driver.title() + ": " + driver.figure("pairFigures", "Status");
+            visited << driver.title() + ": " + driver.metric("pairMetrics", "Status");
         }
         QCOMPARE(visited, QStringList({"gone: only left", "new: only right", "moved: changed", "gone: only left"}));
         driver.trigger("Swap Sides");
-        QCOMPARE(driver.figure("pairFigures", "Status"), "only right");
+        QCOMPARE(driver.metric("pairMetrics", "Status"), "only right");
     }
 
     void aChipFiltersByStatus()
@@ -61,8 +61,8 @@ private Q_SLOTS:
         Driver driver;
         compareTwoFiles(driver);
         driver.clickRow("Keys", "moved");
-        QCOMPARE(driver.figure("pairFigures", "Largest difference"), "0.5");
-        QCOMPARE(driver.figure("pairFigures", "Values changed"), "50%");
+        QCOMPARE(driver.metric("pairMetrics", "Largest difference"), "0.5");
+        QCOMPARE(driver.metric("pairMetrics", "Values changed"), "50%");
         QCOMPARE(driver.get<HistogramPlot>().histograms().size(), 2U);
         driver.clickTab("Values");
         driver.press("Largest difference");
@@ -92,7 +92,7 @@ private Q_SLOTS:
         for (const char* key : {"b", "module.b"}) {
             driver.workspace().compare({left}, {right}, {key});
             settle();
-            QCOMPARE(driver.figure("pairFigures", "Status"), "changed");
+            QCOMPARE(driver.metric("pairMetrics", "Status"), "changed");
             driver.trigger("Close Tab");
         }
         driver.workspace().compare({left}, {right}, {"c"});

@@ -5,8 +5,8 @@
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
+#include "ui/checkpoint/tensor/value_grid.h"
 #include "ui/document/document.h"
-#include "ui/tensor/value_grid.h"
 #include "ui/widgets/inline_editor.h"
 
 #include <QtTest>
@@ -59,12 +59,12 @@ private Q_SLOTS:
         driver.trigger("Strip Wrapper Prefixes");
         const std::string key = "model.model.layers.2.mlp.down_proj.weight";
         driver.select(key);
-        QCOMPARE(driver.figure("tensorFigures", "NaN"), "1");
+        QCOMPARE(driver.metric("tensorMetrics", "NaN"), "1");
         driver.press("Repair");
         settle();
-        QCOMPARE(driver.figure("tensorFigures", "NaN"), "0");
+        QCOMPARE(driver.metric("tensorMetrics", "NaN"), "0");
         driver.trigger("Undo");
-        QCOMPARE(driver.figure("tensorFigures", "NaN"), "1");
+        QCOMPARE(driver.metric("tensorMetrics", "NaN"), "1");
         driver.trigger("Redo");
         driver.trigger("Add Metadata");
         driver.type("Key", "note");
@@ -93,7 +93,7 @@ private Q_SLOTS:
         QTest::keyClick(&grid, Qt::Key_Minus);
         typeInPlace(driver, "8");
         QCOMPARE(valuesOf(shown(driver), "h.0.w"), (std::vector<double>{-8, 2, 3, -8, 5, 6}));
-        QCOMPARE(driver.figure("tensorFigures", "Min"), "−8");
+        QCOMPARE(driver.metric("tensorMetrics", "Min"), "−8");
         QTest::keyClick(&grid, Qt::Key_1);
         typeInPlace(driver, "e99");
         QVERIFY(driver.banners().contains("The edit was not made"));
@@ -256,7 +256,7 @@ private Q_SLOTS:
         QCOMPARE(openCheckpoint(path).tensors.size(), 1U);
         QVERIFY(!driver.checkpointPage().document()->isEdited());
         driver.select("h.0.w");
-        QCOMPARE(driver.figure("tensorFigures", "Max"), "6");
+        QCOMPARE(driver.metric("tensorMetrics", "Max"), "6");
     }
 
     void deleteActsOnlyFromTheTreeAndOnlyOnWhatTheFilterLeft()

@@ -3,8 +3,8 @@
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
+#include "ui/base/job_queue.h"
 #include "ui/document/document.h"
-#include "ui/support/job_queue.h"
 
 #include <QtTest>
 #include <QtWidgets>
@@ -44,8 +44,8 @@ private Q_SLOTS:
         driver.choose("What", "Model for inference");
         driver.choose("Dtype", "bfloat16");
         driver.type("Output", output.c_str());
-        QTRY_COMPARE(driver.figure("planFigures", "Tensors"), "39");
-        QTRY_COMPARE(driver.figure("lossFigures", "Would overflow"), "0");
+        QTRY_COMPARE(driver.metric("planMetrics", "Tensors"), "39");
+        QTRY_COMPARE(driver.metric("lossMetrics", "Would overflow"), "0");
         driver.press("Export");
         settle();
 
@@ -65,8 +65,8 @@ private Q_SLOTS:
         driver.open(driver.scratch("a.safetensors"));
         driver.trigger("Export");
         driver.choose("Dtype", "float16");
-        QTRY_COMPARE(driver.figure("lossFigures", "Would overflow"), "1");
-        QCOMPARE(driver.figure("lossFigures", "Flushed to zero"), "1");
+        QTRY_COMPARE(driver.metric("lossMetrics", "Would overflow"), "1");
+        QCOMPARE(driver.metric("lossMetrics", "Flushed to zero"), "1");
         QVERIFY(!driver.get<QPushButton>("Export").isEnabled());
         driver.press("Keep those tensors");
         driver.press("Export");
@@ -83,7 +83,7 @@ private Q_SLOTS:
         driver.select("model.model.layers.1.mlp");
         driver.answerNext("Export the Selection…");
         driver.pressKeys("Shift+F10");
-        QTRY_COMPARE(driver.figure("planFigures", "Tensors"), "3");
+        QTRY_COMPARE(driver.metric("planMetrics", "Tensors"), "3");
     }
 
     void anExistingOutputIsReplacedOnlyWhenAsked()
@@ -157,7 +157,7 @@ private Q_SLOTS:
         waitUntil([&] { return stalled->readers > 0; }, "the export to reach the stalled tensor");
 
         page->land({.key = "quick"});
-        QTRY_COMPARE(driver.figure("tensorFigures", "Max"), "7");
+        QTRY_COMPARE(driver.metric("tensorMetrics", "Max"), "7");
         driver.answerNext("Cancel");
         QVERIFY(!driver.window().close());
         driver.press("Cancel");

@@ -1,7 +1,7 @@
 #include "core/base/text.h"
 #include "tests/ui/suites.h"
-#include "ui/models/key_tree_model.h"
-#include "ui/views/cell_delegate.h"
+#include "ui/keys/key_tree_model.h"
+#include "ui/widgets/tables/cell_delegate.h"
 
 #include <QtTest>
 #include <set>

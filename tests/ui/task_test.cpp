@@ -1,6 +1,6 @@
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/suites.h"
-#include "ui/support/job_queue.h"
+#include "ui/base/job_queue.h"
 
 #include <QtTest>
 #include <future>

@@ -1,11 +1,11 @@
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
+#include "ui/checkpoint/tensor/value_grid.h"
 #include "ui/document/document.h"
 #include "ui/document/snapshot.h"
 #include "ui/plots/heat_map_plot.h"
 #include "ui/plots/histogram_plot.h"
-#include "ui/tensor/value_grid.h"
 #include "ui/window/jobs_panel.h"
 
 #include <QtTest>
@@ -141,12 +141,12 @@ private Q_SLOTS:
             snapshotOf({.location = "http://127.0.0.1/model.safetensors", .tensors = {makeTensor("w", source)}}, {})));
         driver.select("w");
         QVERIFY(driver.banners().contains("connection failed"));
-        QCOMPARE(driver.figure("tensorFigures", "Zeros"), "–");
+        QCOMPARE(driver.metric("tensorMetrics", "Zeros"), "–");
         source->down = false;
         driver.press("Try again");
         settle();
         QVERIFY(!driver.banners().contains("connection failed"));
-        QCOMPARE(driver.figure("tensorFigures", "Zeros"), "100%");
+        QCOMPARE(driver.metric("tensorMetrics", "Zeros"), "100%");
     }
 
     void selectedTensorsAreOverlaid()
@@ -225,9 +225,9 @@ private Q_SLOTS:
         QCOMPARE(pieces->index(1, 1).data(), "__1_0.distcp");
         QCOMPARE(pieces->index(1, 2).data(), "[28:56, :]");
         driver.clickTab("Optimizer");
-        QCOMPARE(driver.figure("optimizerFigures", "Step"), "200");
-        QCOMPARE(driver.figure("optimizerFigures", "Learning rate"), "0.003");
-        QVERIFY(!driver.figure("optimizerFigures", "Update ÷ weight").isEmpty());
+        QCOMPARE(driver.metric("optimizerMetrics", "Step"), "200");
+        QCOMPARE(driver.metric("optimizerMetrics", "Learning rate"), "0.003");
+        QVERIFY(!driver.metric("optimizerMetrics", "Update ÷ weight").isEmpty());
         driver.press("exp_avg_sq");
         QCOMPARE(driver.title(), "optimizer.state.model.layers.0.mlp.up_proj.weight.exp_avg_sq");
     }

@@ -2,9 +2,9 @@
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
+#include "ui/base/recent.h"
 #include "ui/document/document.h"
 #include "ui/document/recovery.h"
-#include "ui/support/recent.h"
 
 #include <QtTest>
 #include <QtWidgets>

@@ -1,28 +1,28 @@
 #include "ui/compare/changes_view.h"
 
-#include "ui/compare/difference_figures.h"
-#include "ui/group/layer_map_view.h"
-#include "ui/models/list_table_model.h"
-#include "ui/support/text.h"
-#include "ui/views/table_view.h"
+#include "ui/base/text.h"
+#include "ui/compare/difference_metrics.h"
+#include "ui/plots/layer_map_view.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/tables/list_table_model.h"
+#include "ui/widgets/tables/table_view.h"
 #include "ui/widgets/view_tabs.h"
 
 namespace wscope::ui {
 namespace {
 
-enum Figure { RelativeL2, LargestDifference, ShareChanged };
+enum Metric { RelativeL2, LargestDifference, ShareChanged };
 enum Tab { LayersTab, AlignmentTab, MetadataTab };
 
-std::optional<double> figureOf(const Difference* difference, int figure)
+std::optional<double> metricOf(const Difference* difference, int metric)
 {
     if (difference == nullptr || difference->count == 0) {
         return std::nullopt;
     }
-    if (figure == ShareChanged) {
+    if (metric == ShareChanged) {
         return static_cast<double>(difference->changed) / static_cast<double>(difference->count);
     }
-    return figure == LargestDifference || difference->notFinite > 0 ? difference->maxAbs() : difference->relativeL2();
+    return metric == LargestDifference || difference->notFinite > 0 ? difference->maxAbs() : difference->relativeL2();
 }
 
 ListTableModel::Text valueText(const std::optional<Value>& value)
@@ -33,7 +33,7 @@ ListTableModel::Text valueText(const std::optional<Value>& value)
 } // namespace
 
 ChangesView::ChangesView(QWidget* parent)
-    : QWidget(parent), m_title(new ElidedLabel), m_notes(paragraph({}, Tone::Muted)), m_figures(new FigureStrip),
+    : QWidget(parent), m_title(new ElidedLabel), m_notes(paragraph({}, Tone::Muted)), m_metrics(new MetricStrip),
       m_tabs(new ViewTabs), m_layers(new LayerMapView({"Relative L2", "Largest difference", "Share changed"})),
       m_pairs(new ListTableModel({{"Left key"}, {"Right key"}}, this)),
       m_values(new ListTableModel({{"Key"}, {"Left"}, {"Right"}}, this))
@@ -46,7 +46,7 @@ ChangesView::ChangesView(QWidget* parent)
     m_tabs->insertTab(MetadataTab, new TableView("Changed metadata", m_values, {"", value, value}), "Metadata");
     QVBoxLayout* layout = column(this);
     layout->addLayout(titleBlock(m_title, m_notes));
-    layout->addLayout(row({m_figures}, {16, 4, 16, 8}));
+    layout->addLayout(row({m_metrics}, {16, 4, 16, 8}));
     layout->addWidget(m_tabs, 1);
     connect(m_layers, &LayerMapView::keyPicked, this, &ChangesView::keyPicked);
     connect(pairs, &TableView::rowActivated, this,
@@ -59,19 +59,19 @@ void ChangesView::setGroup(const ComparisonTree& tree, KeyTree::NodeId node)
     m_tree = tree.keys;
     m_node = node;
     const Changes& changes = (*tree.changes)[node];
-    const ShownFigure differing{"Tensors that differ",
+    const ShownMetric differing{"Tensors that differ",
                                 integerText(changes.differing) + " of " + integerText(changes.pairs),
                                 changes.differing > 0 ? Tone::Warning
                                 : changes.pending     ? Tone::Muted
                                                       : Tone::Good};
-    m_figures->setFigures(figuresOf(differing, &changes.difference));
-    const auto entries = [tree, node](int figure) {
+    m_metrics->setMetrics(metricsOf(differing, &changes.difference));
+    const auto entries = [tree, node](int metric) {
         std::vector<LayerMapView::Entry> found;
         for (const KeyTree::Entry& entry : tree.keys->entriesOf(node)) {
             const Comparison& comparison = tree.state->comparison;
             const Tensor* left = comparison.leftOf(entry.item);
             if (left != nullptr && comparison.rightOf(entry.item) != nullptr && left->elements() > 1) {
-                found.push_back({entry.key, figureOf(comparison.results[entry.item].figures(), figure)});
+                found.push_back({entry.key, metricOf(comparison.results[entry.item].figures(), metric)});
             }
         }
         return found;

@@ -6,7 +6,7 @@ class QLabel;
 
 namespace wscope::ui {
 
-class FigureStrip;
+class MetricStrip;
 class LayerMapView;
 class ListTableModel;
 class ViewTabs;
@@ -33,7 +33,7 @@ private:
     KeyTree::NodeId m_node = KeyTree::root;
     QLabel* m_title;
     QLabel* m_notes;
-    FigureStrip* m_figures;
+    MetricStrip* m_metrics;
     ViewTabs* m_tabs;
     LayerMapView* m_layers;
     ListTableModel* m_pairs;

@@ -3,15 +3,15 @@
 #include "core/analysis/report/report.h"
 #include "core/base/numbers.h"
 #include "core/io/location.h"
+#include "ui/base/icons.h"
+#include "ui/base/locations.h"
+#include "ui/base/saving.h"
+#include "ui/base/text.h"
 #include "ui/compare/changes_view.h"
 #include "ui/compare/matching_dialog.h"
 #include "ui/compare/pair_browser.h"
 #include "ui/compare/pair_view.h"
 #include "ui/document/document.h"
-#include "ui/support/icons.h"
-#include "ui/support/locations.h"
-#include "ui/support/saving.h"
-#include "ui/support/text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/progress_line.h"
@@ -197,7 +197,7 @@ void ComparisonPage::showStage()
     m_notice->hide();
     if (stage == Stage::Opening || stage == Stage::Measuring) {
         m_progress->follow(m_session->progress(), stage == Stage::Opening ? "Opening" : "Comparing");
-    } else if (stage == Stage::NeedsLeave) {
+    } else if (stage == Stage::NeedsDownloadConsent) {
         m_notice->say(Tone::Accent, "A pair is fetched when you look at it. Comparing all the values downloads " +
                                         bytesText(m_session->remoteBytes()) + ".");
         m_notice->addButton("Download and compare", [this] { m_session->resume(); });

@@ -2,8 +2,8 @@
 
 #include "core/formats/opening/open.h"
 #include "core/io/location.h"
+#include "ui/base/locations.h"
 #include "ui/document/document.h"
-#include "ui/support/locations.h"
 
 namespace wscope::ui {
 
@@ -89,7 +89,7 @@ void ComparisonSession::restart(AlignOptions options, const Tolerance& tolerance
             m_right.checkpoint = m_state->comparison.right;
             emit stateChanged();
             if (m_remoteBytes > 0) {
-                setStage(Stage::NeedsLeave);
+                setStage(Stage::NeedsDownloadConsent);
             } else {
                 resume();
             }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/analysis/compare/comparison.h"
-#include "ui/pages/page.h"
-#include "ui/support/task.h"
+#include "ui/base/task.h"
+#include "ui/document/page.h"
 
 #include <QTimer>
 
@@ -25,7 +25,7 @@ class ComparisonSession : public QObject {
     Q_OBJECT
 
 public:
-    enum class Stage { Opening, NeedsLeave, Measuring, Done, Stopped };
+    enum class Stage { Opening, NeedsDownloadConsent, Measuring, Done, Stopped };
 
     ComparisonSession(Side left, Side right, QObject* parent);
 

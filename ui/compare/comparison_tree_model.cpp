@@ -1,7 +1,7 @@
 #include "ui/compare/comparison_tree_model.h"
 
 #include "core/base/numbers.h"
-#include "ui/support/text.h"
+#include "ui/base/text.h"
 
 namespace wscope::ui {
 namespace {

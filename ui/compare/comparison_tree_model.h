@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ui/compare/comparison_session.h"
-#include "ui/models/key_tree_model.h"
-#include "ui/models/list_table_model.h"
+#include "ui/keys/key_tree_model.h"
+#include "ui/widgets/tables/list_table_model.h"
 
 namespace wscope::ui {
 

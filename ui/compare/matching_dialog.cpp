@@ -1,10 +1,10 @@
 #include "ui/compare/matching_dialog.h"
 
 #include "core/base/numbers.h"
+#include "ui/base/text.h"
 #include "ui/compare/comparison_tree_model.h"
-#include "ui/support/text.h"
-#include "ui/views/table_view.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/tables/table_view.h"
 
 #include <QLineEdit>
 

@@ -2,10 +2,10 @@
 
 #include "core/analysis/statistics/filter.h"
 #include "core/base/text.h"
-#include "ui/support/icons.h"
-#include "ui/support/text.h"
-#include "ui/views/filter_box.h"
-#include "ui/views/key_tree_view.h"
+#include "ui/base/icons.h"
+#include "ui/base/text.h"
+#include "ui/keys/filter_box.h"
+#include "ui/keys/key_tree_view.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 

@@ -30,7 +30,7 @@ public:
     void focusFilter();
 
 signals:
-    /// Another row, or new figures for the same one.
+    /// Another row, or new metrics for the same one.
     void selectionChanged();
     void menuOpening(QMenu& menu);
 

@@ -1,12 +1,12 @@
 #include "ui/compare/pair_view.h"
 
 #include "core/analysis/statistics/computed_sources.h"
+#include "ui/base/text.h"
+#include "ui/checkpoint/tensor/heat_map_view.h"
+#include "ui/checkpoint/tensor/histogram_view.h"
+#include "ui/checkpoint/tensor/values_view.h"
 #include "ui/compare/comparison_tree_model.h"
-#include "ui/compare/difference_figures.h"
-#include "ui/support/text.h"
-#include "ui/tensor/heat_map_view.h"
-#include "ui/tensor/histogram_view.h"
-#include "ui/tensor/values_view.h"
+#include "ui/compare/difference_metrics.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/view_tabs.h"
@@ -31,7 +31,7 @@ SourcePtr readableValues(const Tensor* tensor)
 } // namespace
 
 PairView::PairView(QWidget* parent)
-    : QWidget(parent), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted)), m_figures(new FigureStrip),
+    : QWidget(parent), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted)), m_metrics(new MetricStrip),
       m_explanation(new Banner), m_loader(new Loader), m_tabs(new ViewTabs),
       m_both(new HistogramView(HistogramView::Style::Brief)),
       m_differences(new HistogramView(HistogramView::Style::Brief)),
@@ -44,10 +44,10 @@ PairView::PairView(QWidget* parent)
     m_tabs->addTab(histograms, "Histograms");
     m_tabs->addTab(m_heatMaps, "Heat maps");
     m_tabs->addTab(m_values, "Values");
-    m_figures->setObjectName("pairFigures");
+    m_metrics->setObjectName("pairMetrics");
     QVBoxLayout* layout = column(this);
     layout->addLayout(titleBlock(m_title, m_subtitle));
-    layout->addLayout(row({m_figures}, {16, 4, 16, 8}));
+    layout->addLayout(row({m_metrics}, {16, 4, 16, 8}));
     layout->addWidget(m_explanation);
     layout->addWidget(m_loader);
     layout->addWidget(m_tabs, 1);
@@ -87,7 +87,7 @@ void PairView::setPair(const ComparisonState& state, std::uint32_t pair)
 void PairView::showResult(const PairResult& result)
 {
     const Tone tone = result.status == Status::Identical ? Tone::Good : toneOf(result.status);
-    m_figures->setFigures(figuresOf({"Status", statusText(result.status), tone}, result.figures()));
+    m_metrics->setMetrics(metricsOf({"Status", statusText(result.status), tone}, result.figures()));
     m_explanation->say(result.status == Status::Unreadable ? Tone::Error : Tone::Accent,
                        oneLine(result.explanation) + (result.realigned ? " They are shown brought into line." : ""));
     if (result.realigned) {

@@ -7,7 +7,7 @@ class QLabel;
 namespace wscope::ui {
 
 class Banner;
-class FigureStrip;
+class MetricStrip;
 class HeatMapView;
 class HistogramView;
 class Loader;
@@ -33,7 +33,7 @@ private:
     SourcePtr m_right;
     QLabel* m_title;
     QLabel* m_subtitle;
-    FigureStrip* m_figures;
+    MetricStrip* m_metrics;
     Banner* m_explanation;
     Loader* m_loader;
     ViewTabs* m_tabs;

@@ -2,7 +2,7 @@
 
 #include "core/analysis/statistics/scan_store.h"
 #include "core/io/location.h"
-#include "ui/support/text.h"
+#include "ui/base/text.h"
 
 #include <QScopeGuard>
 
@@ -69,7 +69,7 @@ void Document::scanIfAllowed()
             [snapshot = m_snapshot, stats = m_stats](const Job&) { return bytesToScan(*snapshot->checkpoint, *stats); },
             [this](std::uint64_t bytes) {
                 m_bytesToDownload = bytes;
-                setScanState(ScanState::NeedsLeave);
+                setScanState(ScanState::NeedsDownloadConsent);
             },
             [](const Error&) {});
     } else {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ui/base/task.h"
 #include "ui/document/snapshot.h"
-#include "ui/support/task.h"
 
 #include <QTimer>
 #include <QUndoStack>
@@ -17,8 +17,8 @@ public:
     enum class ScanState {
         Running,
         Done,
-        Stopped,    // by the user, or by scanFailure()
-        NeedsLeave, // the checkpoint is remote, and a scan would download bytesToDownload()
+        Stopped,              // by the user, or by scanFailure()
+        NeedsDownloadConsent, // the checkpoint is remote, and a scan would download bytesToDownload()
     };
 
     explicit Document(SnapshotPtr opened, QObject* parent = nullptr);

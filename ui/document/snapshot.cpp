@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/opening/open.h"
-#include "ui/support/task.h"
+#include "ui/base/task.h"
 
 #include <unordered_set>
 

@@ -3,7 +3,7 @@
 #include "core/analysis/audit/audit.h"
 #include "core/analysis/statistics/overview.h"
 #include "core/edit/recipe.h"
-#include "ui/support/lazy.h"
+#include "ui/base/lazy.h"
 
 namespace wscope::ui {
 

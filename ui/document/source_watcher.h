@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/checkpoint/checkpoint.h"
-#include "ui/support/task.h"
+#include "ui/base/task.h"
 
 #include <QTimer>
 

@@ -1,13 +1,13 @@
 #include "ui/export/cast_loss_view.h"
 
 #include "core/io/location.h"
-#include "ui/models/list_table_model.h"
-#include "ui/support/text.h"
-#include "ui/tensor/histogram_view.h"
-#include "ui/views/table_view.h"
+#include "ui/base/text.h"
+#include "ui/checkpoint/tensor/histogram_view.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/figure_strip.h"
+#include "ui/widgets/metric_strip.h"
+#include "ui/widgets/tables/list_table_model.h"
+#include "ui/widgets/tables/table_view.h"
 
 namespace wscope::ui {
 namespace {
@@ -28,7 +28,7 @@ bool sameCasts(const ExportPlan& a, const ExportPlan& b)
 } // namespace
 
 CastLossView::CastLossView(QWidget* parent)
-    : QWidget(parent), m_losses(std::make_shared<Losses>()), m_loader(new Loader), m_total(new FigureStrip),
+    : QWidget(parent), m_losses(std::make_shared<Losses>()), m_loader(new Loader), m_total(new MetricStrip),
       m_model(new ListTableModel({{"Tensor"},
                                   {"Before", true},
                                   {"After", true},
@@ -41,7 +41,7 @@ CastLossView::CastLossView(QWidget* parent)
                             {"", "88.8 MB", "88.8 MB", "Overflow", "888,888", "Max error", "Rel. error"})),
       m_histogram(new HistogramView(HistogramView::Style::Bare))
 {
-    m_total->setObjectName("lossFigures");
+    m_total->setObjectName("lossMetrics");
     m_histogram->setLogCounts(true);
     m_table->setSelectionMode(QAbstractItemView::SingleSelection);
     QVBoxLayout* layout = column(this);
@@ -107,9 +107,9 @@ void CastLossView::showLosses(Losses losses)
 {
     m_losses = shareLarge(std::move(losses));
     const CastLoss& total = m_losses->total;
-    m_total->setFigures({});
+    m_total->setMetrics({});
     if (m_losses->plan) {
-        m_total->setFigures(
+        m_total->setMetrics(
             {{"Tensors cast", integerText(m_losses->byTensor.size())},
              {"Would overflow", integerText(total.overflows), toneFor(total.overflows, Tone::Error)},
              {"Flushed to zero", integerText(total.flushedToZero), toneFor(total.flushedToZero, Tone::Warning)},

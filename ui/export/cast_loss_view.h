@@ -6,7 +6,7 @@
 
 namespace wscope::ui {
 
-class FigureStrip;
+class MetricStrip;
 class HistogramView;
 class ListTableModel;
 class Loader;
@@ -45,7 +45,7 @@ private:
     PlanPtr m_plan;
     std::shared_ptr<const Losses> m_losses;
     Loader* m_loader;
-    FigureStrip* m_total;
+    MetricStrip* m_total;
     ListTableModel* m_model;
     TableView* m_table;
     HistogramView* m_histogram;

@@ -2,16 +2,16 @@
 
 #include "core/export/write/run.h"
 #include "core/io/location.h"
+#include "ui/base/locations.h"
+#include "ui/base/text.h"
 #include "ui/export/export_form.h"
 #include "ui/export/export_job.h"
-#include "ui/models/list_table_model.h"
-#include "ui/support/locations.h"
-#include "ui/support/text.h"
-#include "ui/views/table_view.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
-#include "ui/widgets/figure_strip.h"
 #include "ui/widgets/loader.h"
+#include "ui/widgets/metric_strip.h"
+#include "ui/widgets/tables/list_table_model.h"
+#include "ui/widgets/tables/table_view.h"
 #include "ui/widgets/view_tabs.h"
 
 #include <QtWidgets>
@@ -26,7 +26,7 @@ bool lacksRoom(const ExportPlan& plan)
     return plan.freeBytes && *plan.freeBytes < plan.outputBytes && !plan.options.resume;
 }
 
-std::vector<ShownFigure> figuresOf(const ExportPlan& plan)
+std::vector<ShownMetric> metricsOf(const ExportPlan& plan)
 {
     return {{"Tensors", integerText(plan.tensors.size())},
             {"Size now", bytesText(plan.sourceBytes)},
@@ -40,7 +40,7 @@ std::vector<ShownFigure> figuresOf(const ExportPlan& plan)
 ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> selected, QWidget* parent)
     : Dialog(parent, "Export " + oneLine(titleOf(snapshot->checkpoint->location))), m_snapshot(std::move(snapshot)),
       m_form(new ExportForm(*m_snapshot->checkpoint, std::move(selected))), m_planner(new Loader),
-      m_verdict(new Banner), m_figures(new FigureStrip), m_notes(paragraph({}, Tone::Muted)), m_tabs(new ViewTabs),
+      m_verdict(new Banner), m_metrics(new MetricStrip), m_notes(paragraph({}, Tone::Muted)), m_tabs(new ViewTabs),
       m_loss(new CastLossView), m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
       m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)), m_hint(new ElidedLabel(Tone::Muted)),
       m_copy(menuButton("&Copy command")), m_export(new QPushButton("&Export"))
@@ -91,12 +91,12 @@ QWidget* ExportDialog::makePreview()
     m_tabs->insertTab(FilesTab, new TableView("Files to write", m_files, {"", "Tensors  ", "888.8 MB"}), "Files");
     m_tabs->insertTab(
         LeftOutTab, new TableView("Left out", m_leftOut, {"optimizer.param_groups.0.weight_decay   ", ""}), "Left out");
-    m_figures->setObjectName("planFigures");
+    m_metrics->setObjectName("planMetrics");
     m_notes->setContentsMargins(16, 0, 16, 6);
     auto* preview = new QWidget;
     makeSurface(preview);
     QVBoxLayout* layout = column(preview);
-    layout->addLayout(row({m_figures}, {16, 12, 16, 8}));
+    layout->addLayout(row({m_metrics}, {16, 12, 16, 8}));
     layout->addWidget(m_notes);
     layout->addWidget(m_planner);
     layout->addWidget(m_verdict);
@@ -146,7 +146,7 @@ void ExportDialog::showPlan(const PlanPtr& plan)
 {
     m_plan = plan;
     m_loss->setPlan(plan);
-    m_figures->setFigures(plan ? figuresOf(*plan) : std::vector<ShownFigure>());
+    m_metrics->setMetrics(plan ? metricsOf(*plan) : std::vector<ShownMetric>());
     QStringList notes;
     if (plan) {
         std::ranges::transform(plan->layout.notes, std::back_inserter(notes), oneLine);

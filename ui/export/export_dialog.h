@@ -40,7 +40,7 @@ private:
     ExportForm* m_form;
     Loader* m_planner;
     Banner* m_verdict;
-    FigureStrip* m_figures;
+    MetricStrip* m_metrics;
     QLabel* m_notes;
     ViewTabs* m_tabs;
     CastLossView* m_loss;

@@ -1,8 +1,8 @@
 #include "ui/export/export_form.h"
 
 #include "core/base/numbers.h"
+#include "ui/base/text.h"
 #include "ui/export/export_job.h"
-#include "ui/support/text.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/form_dialog.h"
 #include "ui/widgets/location_box.h"

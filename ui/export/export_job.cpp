@@ -4,9 +4,9 @@
 #include "core/base/text.h"
 #include "core/export/write/run.h"
 #include "core/io/location.h"
-#include "ui/support/locations.h"
-#include "ui/support/sample_run.h"
-#include "ui/support/text.h"
+#include "ui/base/locations.h"
+#include "ui/base/sample_run.h"
+#include "ui/base/text.h"
 
 #include <QDir>
 #include <QElapsedTimer>

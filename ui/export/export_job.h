@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/export/plan/options.h"
-#include "ui/support/job_queue.h"
+#include "ui/base/job_queue.h"
 
 namespace wscope::ui {
 

@@ -1,6 +1,6 @@
 #include "ui/plots/colour_map.h"
 
-#include "ui/support/theme.h"
+#include "ui/base/theme.h"
 
 #include <cmath>
 #include <span>

@@ -1,6 +1,6 @@
 #include "ui/plots/figure_widget.h"
 
-#include "ui/support/saving.h"
+#include "ui/base/saving.h"
 #include "ui/widgets/basics.h"
 
 #include <QtWidgets>

@@ -3,8 +3,8 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 #include "ui/widgets/focus.h"
 
 #include <QtWidgets>

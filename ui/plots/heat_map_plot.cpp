@@ -1,9 +1,9 @@
 #include "ui/plots/heat_map_plot.h"
 
 #include "core/base/numbers.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 #include "ui/plots/colour_bar.h"
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
 
 #include <fmt/format.h>
 #include <qcustomplot.h>

@@ -3,8 +3,8 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/kernels/cast.h"
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 #include <fmt/format.h>
 #include <qcustomplot.h>

@@ -2,8 +2,8 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "ui/support/icons.h"
-#include "ui/support/text.h"
+#include "ui/base/icons.h"
+#include "ui/base/text.h"
 
 #include <qcustomplot.h>
 

@@ -6,7 +6,7 @@
 
 namespace wscope::ui {
 
-/// One figure over the steps of a run.
+/// One metric over the steps of a run.
 class LinePlot : public Plot {
     Q_OBJECT
 

@@ -1,8 +1,8 @@
 #include "ui/plots/ridge_plot.h"
 
 #include "core/base/text.h"
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 #include <fmt/format.h>
 #include <qcustomplot.h>

@@ -1,8 +1,8 @@
 #include "ui/plots/shard_map.h"
 
 #include "core/base/text.h"
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 #include <QPainter>
 #include <fmt/format.h>

@@ -3,12 +3,12 @@
 #include "core/analysis/statistics/filter.h"
 #include "core/analysis/timeline/weights_group.h"
 #include "core/io/location.h"
+#include "ui/base/locations.h"
+#include "ui/base/text.h"
 #include "ui/document/snapshot.h"
-#include "ui/support/locations.h"
-#include "ui/support/text.h"
+#include "ui/keys/filter_box.h"
+#include "ui/keys/key_tree_view.h"
 #include "ui/timeline/step_list.h"
-#include "ui/views/filter_box.h"
-#include "ui/views/key_tree_view.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/view_tabs.h"
@@ -20,12 +20,12 @@ namespace wscope::ui {
 /// Where the scan leaves the timeline so far, for the page to pick up.
 struct RunPage::Latest {
     std::mutex mutex;
-    Reading reading;
+    ScannedRun scanned;
 
-    Reading exchange(Reading other)
+    ScannedRun exchange(ScannedRun other)
     {
         const std::scoped_lock lock(mutex);
-        return std::exchange(reading, std::move(other));
+        return std::exchange(scanned, std::move(other));
     }
 };
 
@@ -127,20 +127,20 @@ void RunPage::focusFilter()
 void RunPage::scan()
 {
     const auto latest = std::make_shared<Latest>();
-    connect(&m_poll, &QTimer::timeout, this, [this, latest] { showReading(latest->exchange({})); });
+    connect(&m_poll, &QTimer::timeout, this, [this, latest] { showScanned(latest->exchange({})); });
     m_poll.start(500);
     m_loader->load(
         "Scanning the run",
         [choices = m_choices, latest](const Job& job) {
-            const auto readingOf = [](const Timeline& timeline) {
-                return Reading{shareLarge(timeline), timeline.summary(), weightsGroupOf(timeline)};
+            const auto scannedOf = [](const Timeline& timeline) {
+                return ScannedRun{shareLarge(timeline), timeline.summary(), weightsGroupOf(timeline)};
             };
-            return readingOf(buildTimeline(choices, {}, ScanStore(), job,
-                                           [&](const Timeline& soFar) { latest->exchange(readingOf(soFar)); }));
+            return scannedOf(buildTimeline(choices, {}, ScanStore(), job,
+                                           [&](const Timeline& soFar) { latest->exchange(scannedOf(soFar)); }));
         },
-        [this](const Reading& reading) {
+        [this](const ScannedRun& scanned) {
             m_poll.stop();
-            showReading(reading);
+            showScanned(scanned);
         },
         Priority::Background);
 }
@@ -164,17 +164,17 @@ void RunPage::lookForNewSteps()
     });
 }
 
-void RunPage::showReading(const Reading& reading)
+void RunPage::showScanned(const ScannedRun& scanned)
 {
-    if (!reading.timeline) {
+    if (!scanned.timeline) {
         return;
     }
-    m_key = m_timeline || !m_key.empty() ? m_key : reading.weights;
-    m_timeline = reading.timeline;
+    m_key = m_timeline || !m_key.empty() ? m_key : scanned.weights;
+    m_timeline = scanned.timeline;
     m_steps->setTimeline(m_timeline);
     const std::optional<std::size_t> bad = m_timeline->firstBadStep();
     const bool complete = m_timeline->steps.size() == m_choices.size();
-    m_summary->say(bad ? Tone::Error : complete ? Tone::Good : Tone::Accent, oneLine(reading.summary));
+    m_summary->say(bad ? Tone::Error : complete ? Tone::Good : Tone::Accent, oneLine(scanned.summary));
     if (bad) {
         m_summary->addButton("Open " + withoutMnemonic(oneLine(m_choices[*bad].label)),
                              [this, bad] { emit openRequested(m_choices[*bad].location, {}); });

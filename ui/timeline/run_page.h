@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/pages/page.h"
+#include "ui/document/page.h"
 #include "ui/timeline/timeline_view.h"
 
 #include <QTimer>
@@ -28,7 +28,7 @@ public:
     void focusFilter() override;
 
 private:
-    struct Reading {
+    struct ScannedRun {
         TimelinePtr timeline;
         std::string summary;
         std::string weights; // the group to select first
@@ -37,7 +37,7 @@ private:
 
     void scan();
     void lookForNewSteps();
-    void showReading(const Reading& reading);
+    void showScanned(const ScannedRun& scanned);
     void buildTree();
     void showSelection();
 

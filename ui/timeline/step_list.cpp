@@ -1,9 +1,9 @@
 #include "ui/timeline/step_list.h"
 
-#include "ui/models/list_table_model.h"
-#include "ui/support/text.h"
-#include "ui/views/table_view.h"
+#include "ui/base/text.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/tables/list_table_model.h"
+#include "ui/widgets/tables/table_view.h"
 
 #include <QPushButton>
 

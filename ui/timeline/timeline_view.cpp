@@ -1,10 +1,10 @@
 #include "ui/timeline/timeline_view.h"
 
 #include "core/conventions/roles.h"
+#include "ui/base/text.h"
 #include "ui/plots/grid_map.h"
 #include "ui/plots/line_plot.h"
 #include "ui/plots/ridge_plot.h"
-#include "ui/support/text.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/view_tabs.h"
 
@@ -13,19 +13,19 @@
 namespace wscope::ui {
 namespace {
 
-enum Figure { Change, Norm, Std, LargestMagnitude };
+enum Metric { Change, Norm, Std, LargestMagnitude };
 enum Tab { CurvesTab, HistogramsTab, LayersTab };
-const QStringList figureNames = {"Relative change", "L2 norm", "Std", "Largest magnitude"};
+const QStringList metricNames = {"Relative change", "L2 norm", "Std", "Largest magnitude"};
 
-std::optional<double> figureOf(const TimelinePoint& point, int figure)
+std::optional<double> metricOf(const TimelinePoint& point, int metric)
 {
-    if (figure == Change) {
+    if (metric == Change) {
         return point.change ? std::optional(point.change->relativeL2()) : std::nullopt;
     }
     if (!point.stats) {
         return std::nullopt;
     }
-    return figure == Norm ? point.stats->l2 : figure == Std ? point.stats->std : point.stats->largestMagnitude();
+    return metric == Norm ? point.stats->l2 : metric == Std ? point.stats->std : point.stats->largestMagnitude();
 }
 
 bool isFaulty(const TimelinePoint& point)
@@ -33,13 +33,13 @@ bool isFaulty(const TimelinePoint& point)
     return point.stats && point.stats->finite() < point.stats->count;
 }
 
-Grid layersBySteps(const Timeline& timeline, const std::string& group, int figure, const Job& job)
+Grid layersBySteps(const Timeline& timeline, const std::string& group, int metric, const Job& job)
 {
     std::vector<std::string_view> keys;
     std::ranges::copy_if(timeline.keys, std::back_inserter(keys),
                          [&](std::string_view key) { return isUnder(key, group); });
     const std::vector<LayerStack> stacks = layerStacksOf(keys);
-    Grid grid{.quantity = figureNames[figure], .rowTitle = "layer"};
+    Grid grid{.quantity = metricNames[metric], .rowTitle = "layer"};
     if (stacks.empty()) {
         return grid;
     }
@@ -52,7 +52,7 @@ Grid layersBySteps(const Timeline& timeline, const std::string& group, int figur
         grid.rows << QString::number(layer);
         for (const TimelinePoint& point : timeline.seriesOf(key)) {
             const double fault = isFaulty(point) && point.stats->nan > 0 ? NAN : INFINITY;
-            grid.cells.push_back({isFaulty(point) ? fault : figureOf(point, figure), key});
+            grid.cells.push_back({isFaulty(point) ? fault : metricOf(point, metric), key});
         }
     }
     grid.fitColours();
@@ -63,16 +63,16 @@ Grid layersBySteps(const Timeline& timeline, const std::string& group, int figur
 
 TimelineView::TimelineView(QWidget* parent)
     : LazyView(parent), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
-      m_tabs(new ViewTabs), m_ridges(new RidgePlot), m_figure(comboBox("Figure", figureNames)), m_layers(new GridMap)
+      m_tabs(new ViewTabs), m_ridges(new RidgePlot), m_metric(comboBox("Metric", metricNames)), m_layers(new GridMap)
 {
     auto* curves = new QWidget;
     auto* quarters = new QGridLayout(curves);
-    for (int figure = 0; figure < figureNames.size(); ++figure) {
-        quarters->addWidget(m_curves.emplace_back(new LinePlot(figureNames[figure])), figure / 2, figure % 2);
+    for (int metric = 0; metric < metricNames.size(); ++metric) {
+        quarters->addWidget(m_curves.emplace_back(new LinePlot(metricNames[metric])), metric / 2, metric % 2);
     }
     auto* layers = new QWidget;
     QVBoxLayout* stacked = column(layers, {16, 8, 8, 4}, 4);
-    stacked->addLayout(row({m_figure, plainLabel("A click opens that layer at that step.", Tone::Muted), nullptr}));
+    stacked->addLayout(row({m_metric, plainLabel("A click opens that layer at that step.", Tone::Muted), nullptr}));
     stacked->addWidget(m_layers, 1);
     m_layers->setFileStem("layers-by-steps");
     m_tabs->insertTab(CurvesTab, curves, "Curves");
@@ -82,7 +82,7 @@ TimelineView::TimelineView(QWidget* parent)
     body().addLayout(titleBlock(m_title, m_subtitle));
     body().addWidget(m_tabs, 1);
 
-    connect(m_figure, &QComboBox::currentIndexChanged, this, &TimelineView::invalidate);
+    connect(m_metric, &QComboBox::currentIndexChanged, this, &TimelineView::invalidate);
     connect(m_layers, &GridMap::cellPicked, this,
             [this](int row, int column) { emit layerPicked(m_layers->grid().at(row, column).key, column); });
 }
@@ -106,8 +106,8 @@ void TimelineView::refresh()
     }
     load(
         "Summing up",
-        [timeline = m_timeline, key = m_key, figure = m_figure->currentIndex()](const Job& job) {
-            return std::pair(timeline->seriesOf(key), layersBySteps(*timeline, key, figure, job));
+        [timeline = m_timeline, key = m_key, metric = m_metric->currentIndex()](const Job& job) {
+            return std::pair(timeline->seriesOf(key), layersBySteps(*timeline, key, metric, job));
         },
         [this](std::pair<std::vector<TimelinePoint>, Grid> found) {
             showSeries(found.first);
@@ -131,15 +131,15 @@ void TimelineView::showSeries(const std::vector<TimelinePoint>& series)
     const auto numberOf = [](const TimelineStep& step) { return step.checkpoint.step; };
     const bool numbered = std::ranges::all_of(steps, &std::optional<std::int64_t>::has_value, numberOf) &&
                           std::ranges::is_sorted(steps, {}, numberOf);
-    for (int figure = 0; figure < figureNames.size(); ++figure) {
+    for (int metric = 0; metric < metricNames.size(); ++metric) {
         std::vector<LinePlot::Point> points;
         points.reserve(series.size());
         for (std::size_t step = 0; step < series.size(); ++step) {
             points.push_back(
                 {numbered ? static_cast<double>(*steps[step].checkpoint.step) : static_cast<double>(step + 1),
-                 oneLine(steps[step].checkpoint.label), figureOf(series[step], figure), isFaulty(series[step])});
+                 oneLine(steps[step].checkpoint.label), metricOf(series[step], metric), isFaulty(series[step])});
         }
-        m_curves[figure]->setPoints(std::move(points), numbered ? "step" : "checkpoint");
+        m_curves[metric]->setPoints(std::move(points), numbered ? "step" : "checkpoint");
     }
     std::vector<RidgePlot::Ridge> ridges;
     ridges.reserve(series.size());

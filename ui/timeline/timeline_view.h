@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/timeline/timeline.h"
-#include "ui/views/lazy_view.h"
+#include "ui/widgets/lazy_view.h"
 
 class QComboBox;
 class QLabel;
@@ -43,7 +43,7 @@ private:
     ViewTabs* m_tabs;
     std::vector<LinePlot*> m_curves;
     RidgePlot* m_ridges;
-    QComboBox* m_figure;
+    QComboBox* m_metric;
     GridMap* m_layers;
 };
 

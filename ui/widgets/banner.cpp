@@ -1,7 +1,7 @@
 #include "ui/widgets/banner.h"
 
-#include "ui/support/icons.h"
-#include "ui/support/text.h"
+#include "ui/base/icons.h"
+#include "ui/base/text.h"
 #include "ui/widgets/basics.h"
 
 #include <QtWidgets>

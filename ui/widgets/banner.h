@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "ui/support/theme.h"
+#include "ui/base/theme.h"
 
 #include <QWidget>
 #include <functional>

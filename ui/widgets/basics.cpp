@@ -1,6 +1,6 @@
 #include "ui/widgets/basics.h"
 
-#include "ui/support/text.h"
+#include "ui/base/text.h"
 
 #include <QtWidgets>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/support/theme.h"
+#include "ui/base/theme.h"
 
 #include <QBoxLayout>
 #include <QLabel>

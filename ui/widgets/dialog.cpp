@@ -1,6 +1,6 @@
 #include "ui/widgets/dialog.h"
 
-#include "ui/support/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/focus.h"
 
 namespace wscope::ui {

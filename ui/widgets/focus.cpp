@@ -1,6 +1,6 @@
 #include "ui/widgets/focus.h"
 
-#include "ui/support/theme.h"
+#include "ui/base/theme.h"
 
 #include <QtWidgets>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/support/task.h"
+#include "ui/base/task.h"
 
 #include <QWidget>
 

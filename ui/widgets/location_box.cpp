@@ -1,9 +1,9 @@
 #include "ui/widgets/location_box.h"
 
-#include "ui/support/icons.h"
-#include "ui/support/locations.h"
-#include "ui/support/recent.h"
-#include "ui/support/text.h"
+#include "ui/base/icons.h"
+#include "ui/base/locations.h"
+#include "ui/base/recent.h"
+#include "ui/base/text.h"
 #include "ui/widgets/focus.h"
 
 #include <QAction>

@@ -1,6 +1,6 @@
 #include "ui/widgets/progress_line.h"
 
-#include "ui/support/text.h"
+#include "ui/base/text.h"
 #include "ui/widgets/basics.h"
 
 #include <QtWidgets>

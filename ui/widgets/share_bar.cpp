@@ -1,7 +1,7 @@
 #include "ui/widgets/share_bar.h"
 
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
 
 #include <QPainter>
 #include <QPainterPath>

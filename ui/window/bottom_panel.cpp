@@ -1,9 +1,9 @@
 #include "ui/window/bottom_panel.h"
 
+#include "ui/base/icons.h"
+#include "ui/base/job_queue.h"
+#include "ui/checkpoint/overview/findings_view.h"
 #include "ui/document/document.h"
-#include "ui/group/findings_view.h"
-#include "ui/support/icons.h"
-#include "ui/support/job_queue.h"
 #include "ui/widgets/basics.h"
 #include "ui/window/jobs_panel.h"
 

@@ -1,11 +1,11 @@
 #include "ui/window/edit_menu.h"
 
+#include "ui/checkpoint/checkpoint_page.h"
+#include "ui/checkpoint/editing/key_edits.h"
+#include "ui/checkpoint/editing/tensor_edits.h"
+#include "ui/checkpoint/editing/value_edits.h"
 #include "ui/document/document.h"
-#include "ui/editing/key_edits.h"
-#include "ui/editing/tensor_edits.h"
-#include "ui/editing/value_edits.h"
-#include "ui/pages/checkpoint_page.h"
-#include "ui/views/key_browser.h"
+#include "ui/keys/key_browser.h"
 #include "ui/window/commands.h"
 
 #include <QMenu>

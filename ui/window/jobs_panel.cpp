@@ -1,6 +1,6 @@
 #include "ui/window/jobs_panel.h"
 
-#include "ui/support/job_queue.h"
+#include "ui/base/job_queue.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/progress_line.h"

@@ -1,6 +1,6 @@
 #include "ui/window/location_dialogs.h"
 
-#include "ui/pages/checkpoint_page.h"
+#include "ui/checkpoint/checkpoint_page.h"
 
 #include "ui/widgets/form_dialog.h"
 #include "ui/widgets/location_box.h"

@@ -1,12 +1,11 @@
 #include "ui/window/main_window.h"
 
+#include "ui/base/icons.h"
+#include "ui/base/job_queue.h"
+#include "ui/base/text.h"
+#include "ui/checkpoint/checkpoint_page.h"
+#include "ui/checkpoint/overview/findings_view.h"
 #include "ui/document/document.h"
-#include "ui/group/findings_view.h"
-#include "ui/pages/checkpoint_page.h"
-#include "ui/pages/welcome_page.h"
-#include "ui/support/icons.h"
-#include "ui/support/job_queue.h"
-#include "ui/support/text.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/focus.h"
@@ -15,6 +14,7 @@
 #include "ui/window/bottom_panel.h"
 #include "ui/window/jobs_panel.h"
 #include "ui/window/menus.h"
+#include "ui/window/welcome_page.h"
 #include "ui/window/workspace.h"
 
 #include <QtWidgets>

@@ -1,19 +1,17 @@
 #include "ui/window/menus.h"
 
 #include "core/io/location.h"
+#include "ui/base/icons.h"
+#include "ui/base/recent.h"
+#include "ui/base/sample_run.h"
+#include "ui/base/text.h"
+#include "ui/base/theme.h"
+#include "ui/checkpoint/checkpoint_page.h"
+#include "ui/checkpoint/document_files.h"
 #include "ui/compare/comparison_page.h"
 #include "ui/document/document.h"
-#include "ui/pages/checkpoint_page.h"
-#include "ui/pages/document_files.h"
-#include "ui/pages/opening_page.h"
-#include "ui/pages/welcome_page.h"
+#include "ui/keys/key_browser.h"
 #include "ui/plots/figure_widget.h"
-#include "ui/support/icons.h"
-#include "ui/support/recent.h"
-#include "ui/support/sample_run.h"
-#include "ui/support/text.h"
-#include "ui/support/theme.h"
-#include "ui/views/key_browser.h"
 #include "ui/widgets/focus.h"
 #include "ui/widgets/view_tabs.h"
 #include "ui/window/bottom_panel.h"
@@ -21,6 +19,8 @@
 #include "ui/window/edit_menu.h"
 #include "ui/window/help.h"
 #include "ui/window/location_dialogs.h"
+#include "ui/window/opening_page.h"
+#include "ui/window/welcome_page.h"
 #include "ui/window/workspace.h"
 
 #include <QtWidgets>
@@ -228,7 +228,7 @@ void Menus::fillTools(QMenu* menu)
         menu, "Scan the &Values", {}, [](CheckpointPage& page) { page.document()->startScan(); },
         [](CheckpointPage& page) {
             const Document::ScanState state = page.document()->scanState();
-            return state == Document::ScanState::Stopped || state == Document::ScanState::NeedsLeave;
+            return state == Document::ScanState::Stopped || state == Document::ScanState::NeedsDownloadConsent;
         });
     m_commands->add<Page>(menu, "Copy &wscope Command", QKeySequence("Ctrl+Shift+C"), &Page::copyCommand, showsData);
 }

@@ -1,14 +1,14 @@
 #include "ui/window/workspace.h"
 
 #include "core/io/location.h"
+#include "ui/base/icons.h"
+#include "ui/base/locations.h"
+#include "ui/base/recent.h"
+#include "ui/base/sample_run.h"
+#include "ui/base/text.h"
 #include "ui/compare/comparison_page.h"
 #include "ui/document/document.h"
-#include "ui/pages/opening_page.h"
-#include "ui/support/icons.h"
-#include "ui/support/locations.h"
-#include "ui/support/recent.h"
-#include "ui/support/sample_run.h"
-#include "ui/support/text.h"
+#include "ui/window/opening_page.h"
 
 #include <QtWidgets>
 

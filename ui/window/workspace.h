@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/pages/page.h"
-#include "ui/support/task.h"
+#include "ui/base/task.h"
+#include "ui/document/page.h"
 
 #include <QStackedWidget>
 

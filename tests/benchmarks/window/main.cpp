@@ -4,9 +4,9 @@
 
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
+#include "ui/checkpoint/overview/tensor_table_model.h"
 #include "ui/document/document.h"
 #include "ui/export/export_job.h"
-#include "ui/models/tensor_table_model.h"
 
 #include <QtTest>
 #include <QtWidgets>
@@ -161,9 +161,9 @@ void run(int count)
                document.scanState() == Document::ScanState::Running ? "still running" : "NOT running",
                queue.entries().size());
     timeUntil(
-        "figures of the last tensor",
+        "metrics of the last tensor",
         [&] { driver.checkpointPage().land({document.snapshot()->checkpoint->tensors.back().key}); },
-        [&] { return driver.figure("tensorFigures", "Max") == "0"; });
+        [&] { return driver.metric("tensorMetrics", "Max") == "0"; });
     // One that is all but done would finish and start the next, whose whole run would then be timed.
     const auto isHalfway = [&] {
         const double done = queue.activeCount() > 0 ? queue.entries().back().task.progress()->read().fraction() : 0;

@@ -1,9 +1,9 @@
 #include "tests/ui/driver/driver.h"
 
-#include "ui/support/task.h"
-#include "ui/views/key_browser.h"
+#include "ui/base/task.h"
+#include "ui/keys/key_browser.h"
 #include "ui/widgets/banner.h"
-#include "ui/widgets/figure_strip.h"
+#include "ui/widgets/metric_strip.h"
 
 #include <QtTest>
 #include <QtWidgets>
@@ -244,9 +244,9 @@ QString Driver::title() const
     return get<QLabel>("title").text();
 }
 
-QString Driver::figure(const QString& strip, const QString& label) const
+QString Driver::metric(const QString& strip, const QString& label) const
 {
-    return get<FigureStrip>(strip).valueOf(label);
+    return get<MetricStrip>(strip).valueOf(label);
 }
 
 QString Driver::banners() const

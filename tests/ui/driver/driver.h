@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/pages/checkpoint_page.h"
+#include "ui/checkpoint/checkpoint_page.h"
 #include "ui/window/main_window.h"
 #include "ui/window/workspace.h"
 
@@ -83,7 +83,7 @@ public:
     void answerNext(const QString& reply);
 
     QString title() const;
-    QString figure(const QString& strip, const QString& label) const;
+    QString metric(const QString& strip, const QString& label) const;
     /// The texts of all the banners in sight.
     QString banners() const;
 

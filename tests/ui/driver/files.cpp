@@ -2,7 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/tensor/derived_sources.h"
-#include "ui/support/sample_run.h"
+#include "ui/base/sample_run.h"
 
 #include <QFile>
 #include <filesystem>

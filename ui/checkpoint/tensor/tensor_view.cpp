@@ -1,0 +1,190 @@
+#include "ui/checkpoint/tensor/tensor_view.h"
+
+#include "core/analysis/statistics/histogram.h"
+#include "core/base/numbers.h"
+#include "core/edit/edits.h"
+#include "ui/base/text.h"
+#include "ui/checkpoint/tensor/heat_map_view.h"
+#include "ui/checkpoint/tensor/histogram_view.h"
+#include "ui/checkpoint/tensor/optimizer_view.h"
+#include "ui/checkpoint/tensor/storage_view.h"
+#include "ui/checkpoint/tensor/values_view.h"
+#include "ui/document/document.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/basics.h"
+#include "ui/widgets/metric_strip.h"
+#include "ui/widgets/view_tabs.h"
+
+namespace wscope::ui {
+namespace {
+
+QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
+{
+    const Tensor& tensor = snapshot.tensor(position);
+    if (isOnlyAKey(tensor.dtype(), tensor.shape())) {
+        return "Its dtype and shape are not known";
+    }
+    const auto tied = std::ranges::find_if(snapshot.checkpoint->tensors, [&](const Tensor& other) {
+        return !snapshot.repeated[position] || other.stored == tensor.stored;
+    });
+    const bool decoded = tensor.isReadable() && tensor.values != tensor.stored;
+    return dotted({toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
+                   tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(),
+                   bytesText(tensor.bytes()), snapshot.repeated[position] ? "tied to " + oneLine(tied->key) : QString(),
+                   tensor.scales                                       ? "shown with its scales applied"
+                   : infoOf(tensor.dtype()).kind == DTypeKind::Complex ? "real and imaginary parts on a last axis"
+                   : decoded                                           ? "shown decoded"
+                                                                       : QString(),
+                   snapshot.edited[position] ? "edited" : QString()});
+}
+
+std::vector<ShownMetric> metricsOf(const Stats& stats)
+{
+    const auto number = [](const char* label, double value) {
+        return ShownMetric{label, std::isnan(value) ? "–" : numberText(value), Tone::Text, toQt(formatExact(value))};
+    };
+    const auto fault = [](const char* label, std::uint64_t count) {
+        return ShownMetric{label, integerText(count), count > 0 ? Tone::Error : Tone::Text};
+    };
+    return {number("Min", stats.min),
+            number("Max", stats.max),
+            number("Mean", stats.mean),
+            number("Std", stats.std),
+            number("L2 norm", stats.l2),
+            {"Zeros", stats.count > 0 ? toQt(formatShare(stats.zeroShare())) : "–", Tone::Text,
+             countText(stats.zero, "zero")},
+            fault("NaN", stats.nan),
+            fault("Inf", stats.inf)};
+}
+
+} // namespace
+
+TensorView::TensorView(Document& document)
+    : m_document(document), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
+      m_metrics(new MetricStrip), m_finding(new Banner), m_tabs(new ViewTabs),
+      m_histogram(new HistogramView(HistogramView::Style::Full)), m_heatMap(new HeatMapView), m_values(new ValuesView),
+      m_optimizer(new OptimizerView), m_storage(new StorageView)
+{
+    m_tabs->addTab(m_histogram, "Histogram");
+    m_tabs->addTab(m_heatMap, "Heat map");
+    m_tabs->addTab(m_values, "Values");
+    m_tabs->addTab(m_optimizer, "Optimizer");
+    m_tabs->addTab(m_storage, "Storage");
+    m_metrics->setObjectName("tensorMetrics");
+    QVBoxLayout* layout = column(this);
+    layout->addLayout(titleBlock(m_title, m_subtitle));
+    layout->addLayout(row({m_metrics}, {16, 4, 16, 8}));
+    layout->addWidget(m_finding);
+    layout->addWidget(m_tabs, 1);
+
+    connect(&document, &Document::findingsChanged, this, &TensorView::showFindings);
+    connect(m_heatMap, &HeatMapView::elementPicked, this, &TensorView::showElement);
+    connect(m_optimizer, &OptimizerView::keyPicked, this, &TensorView::keyPicked);
+    connect(m_values, &ValuesView::fillRequested, this,
+            [this](const Shape& start, const Shape& sizes, const QString& typed) {
+                const std::string number = typed.trimmed().toStdString();
+                m_document.apply({elementCount(sizes) == 1 ? edits::setElement(tensor().key, start, number)
+                                                           : edits::fill(tensor().key, start, sizes, number)});
+            });
+}
+
+void TensorView::setTensor(SnapshotPtr snapshot, std::uint32_t position)
+{
+    if (snapshot == m_snapshot && position == m_position) {
+        return;
+    }
+    m_snapshot = std::move(snapshot);
+    m_position = position;
+    m_title->setText(oneLine(tensor().key));
+    m_subtitle->setText(subtitleOf(*m_snapshot, position));
+    std::vector<Series> series;
+    if (tensor().isReadable()) {
+        series.emplace_back(oneLine(tensor().key), tensor().values);
+    }
+    measure(series);
+    m_histogram->setSeries(series);
+    m_heatMap->setSeries(series);
+    m_values->setSeries(series);
+    m_optimizer->setTensor(m_snapshot, position);
+    m_storage->setTensor(tensor(), m_snapshot->edited[position]);
+    m_tabs->setAvailable(m_optimizer, m_snapshot->links.parameterOf[position].has_value());
+    showFindings();
+}
+
+void TensorView::showElement(std::uint64_t element)
+{
+    if (tensor().isReadable() && element < tensor().values->elements()) {
+        m_tabs->setCurrentWidget(m_values);
+        m_values->goTo(element);
+    }
+}
+
+void TensorView::measure(const std::vector<Series>& series)
+{
+    m_measuring = {};
+    const std::optional<Stats> known = m_document.stats()->find(tensor().values);
+    if (known || series.empty()) {
+        showStats(known);
+        return;
+    }
+    m_measuring = Task(
+        Priority::Interactive,
+        [one = series.front(), cache = m_document.stats()](const Job& job) {
+            Stats stats = one.distribution.get(job)->stats;
+            stats.sketch = sketchOf(*one.distribution.get(job), job);
+            cache->insert(one.values, stats);
+            return stats;
+        },
+        [this](const Stats& stats) { showStats(stats); },
+        [this](const Error& error) {
+            showStats(std::nullopt);
+            m_finding->sayError(error);
+            m_finding->addButton("Try again", [this] { setTensor(std::exchange(m_snapshot, nullptr), m_position); });
+        });
+    showStats(std::nullopt);
+}
+
+void TensorView::showStats(const std::optional<Stats>& stats)
+{
+    std::vector<ShownMetric> metrics = metricsOf(stats.value_or(Stats{}));
+    if (!stats) {
+        for (ShownMetric& metric : metrics) {
+            metric = {metric.label, m_measuring.isRunning() ? "…" : "–", Tone::Muted};
+        }
+    }
+    m_metrics->setMetrics(std::move(metrics));
+}
+
+void TensorView::showFindings()
+{
+    if (m_snapshot != m_document.snapshot()) {
+        return; // The tree is being built again, and will select the tensor anew.
+    }
+    const Findings& findings = *m_document.findings();
+    const auto found = findings.byTensor.find(m_position);
+    if (const Error* problem = tensor().values->problem()) {
+        m_finding->sayError(*problem);
+        return;
+    }
+    if (found == findings.byTensor.end()) {
+        m_finding->hide();
+        return;
+    }
+    const Finding& finding = findings.audit.findings[found->second.front()];
+    const QString others =
+        found->second.size() > 1 ? QString(" Findings lists %1 more.").arg(found->second.size() - 1) : "";
+    m_finding->say(toneOf(finding.severity), oneLine(finding.message + " " + finding.remedy) + others);
+    m_finding->setToolTip(plainToolTip(oneLine(finding.why)));
+    if (finding.element && finding.keys.front() == tensor().key) {
+        m_finding->addButton("Show", [this, element = *finding.element] {
+            showElement(element);
+            m_values->setFocus();
+        });
+    }
+    if (const auto repair = repairFor(finding, *m_snapshot->checkpoint)) {
+        m_finding->addButton("Repair", [this, edit = *repair] { m_document.apply({edit}); })
+            ->setToolTip(plainToolTip(oneLine(describe(*repair))));
+    }
+}
+
+} // namespace wscope::ui
