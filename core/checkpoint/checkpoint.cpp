@@ -17,7 +17,8 @@ const T* findBy(const std::vector<T>& items, std::string T::* field, std::string
 
 std::string_view nameOf(Severity severity)
 {
-    return severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "note";
+    constexpr std::array names{"note", "warning", "error"};
+    return names[static_cast<std::size_t>(severity)];
 }
 
 bool CheckpointFile::liesAt(const std::string& path) const

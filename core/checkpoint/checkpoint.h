@@ -9,6 +9,8 @@
 
 namespace wscope {
 
+struct Encoding;
+
 struct Tensor {
     std::string key;
     Nesting nesting;
@@ -17,14 +19,16 @@ struct Tensor {
     /// The numbers that they stand for, always in a plain dtype. It is `stored` itself for an ordinary tensor.
     /// Quantized and scaled weights give float32; packed floats double the last axis; complex adds an axis of 2.
     SourcePtr values;
-    /// The stored source of the scale tensor that `values` applies, if there is one.
-    SourcePtr scales;
+    /// Set for a quantized weight whose scales are other tensors, and for those tensors, its companions.
+    std::shared_ptr<const Encoding> encoding;
+    bool isCompanion = false;
     bool isPickledArray = false; // of NumPy, which we never pickle again
 
     DType dtype() const { return stored->dtype(); }
     const Shape& shape() const { return stored->shape(); }
     std::uint64_t elements() const { return stored->elements(); }
     std::uint64_t bytes() const { return stored->bytes(); }
+    bool isEncoded() const { return encoding && !isCompanion; }
     bool isReadable() const { return values->problem() == nullptr; }
 };
 

@@ -39,7 +39,7 @@ std::optional<Ref> bytesFromLatin1(Arena& arena, Node text)
     std::string decoded(text.text().size(), '\0');
     std::span<const std::byte> in = std::as_bytes(std::span(text.text()));
     std::span<std::byte> out = std::as_writable_bytes(std::span(decoded));
-    if (!makeDecoder(Encoding::Latin1AsUtf8)->decode(in, out)) {
+    if (!makeDecoder(StreamCoding::Latin1AsUtf8)->decode(in, out)) {
         return std::nullopt;
     }
     decoded.resize(decoded.size() - out.size());

@@ -130,7 +130,7 @@ ByteSourcePtr Node::bytes(std::optional<std::uint64_t> expectedSize) const
         return stored;
     }
     const bool plausible = expectedSize && *expectedSize <= range.size && *expectedSize >= range.size / 2;
-    return decodedBytes(std::move(stored), Encoding::Latin1AsUtf8, plausible ? expectedSize : std::nullopt);
+    return decodedBytes(std::move(stored), StreamCoding::Latin1AsUtf8, plausible ? expectedSize : std::nullopt);
 }
 
 std::size_t Node::size() const

@@ -207,7 +207,7 @@ ByteSourcePtr ZipArchive::open(const ZipEntry& entry) const
         throw malformed(m_file->name(), fmt::format("the zip record {} has an impossible size", inQuotes(entry.name)));
     }
     ByteSourcePtr stored = std::make_shared<Record>(m_file, entry);
-    return entry.method == deflated ? decodedBytes(std::move(stored), Encoding::Deflate, entry.size) : stored;
+    return entry.method == deflated ? decodedBytes(std::move(stored), StreamCoding::Deflate, entry.size) : stored;
 }
 
 } // namespace wscope

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
 
 #include <algorithm>
 #include <map>
@@ -93,7 +94,7 @@ std::vector<LayerStack> layerStacksOf(std::span<const std::string_view> keys)
     }
     // Optimizer state has more keys than the weights, but is not what people look at first.
     std::ranges::stable_sort(stacks, std::greater(), [&](const LayerStack& stack) {
-        return std::pair(!stack.prefix.starts_with("optim"), drafts.at(stack.prefix).members.size());
+        return std::pair(!isOptimizerKey(stack.prefix), drafts.at(stack.prefix).members.size());
     });
     return stacks;
 }

@@ -10,8 +10,9 @@ namespace {
 
 bool isAlwaysAWrapper(std::string_view part)
 {
-    constexpr auto wrappers = std::to_array<std::string_view>(
-        {"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module", "_forward_module", "_fpw_module"});
+    constexpr auto wrappers =
+        std::to_array<std::string_view>({"_orig_mod", "_orig_module", "_fsdp_wrapped_module",
+                                         "_checkpoint_wrapped_module", "_forward_module", "_fpw_module"});
     return std::ranges::find(wrappers, part) != wrappers.end();
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/edit/operations.h"
 #include "core/kernels/elements.h"
 #include "core/tensor/passes.h"
@@ -78,8 +79,8 @@ std::unordered_set<SourcePtr> scalesIn(const Checkpoint& checkpoint)
 {
     std::unordered_set<SourcePtr> scales;
     for (const Tensor& tensor : checkpoint.tensors) {
-        if (tensor.scales) {
-            scales.insert(tensor.scales);
+        if (tensor.isEncoded()) {
+            scales.insert(tensor.encoding->scales);
         }
     }
     return scales;
@@ -136,7 +137,7 @@ std::vector<bool> sparedFromCasts(const Checkpoint& checkpoint)
 
 const SourcePtr& castInput(const Tensor& tensor, DType dtype)
 {
-    return tensor.scales && itemSize(dtype) == 1 ? tensor.stored : tensor.values;
+    return tensor.isEncoded() && itemSize(dtype) == 1 ? tensor.stored : tensor.values;
 }
 
 bool mayOverflow(DType from, DType to)
@@ -161,9 +162,9 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
             continue;
         }
         const SourcePtr& input = castInput(tensor, *dtypes[i]);
-        if (tensor.scales && input == tensor.values) {
+        if (tensor.isEncoded() && input == tensor.values) {
             dequantizedModules.emplace(moduleOf(tensor.key));
-            spentScales.insert(tensor.scales);
+            spentScales.insert(tensor.encoding->scales);
         }
         SourcePtr& result = made[{input, *dtypes[i]}];
         if (!result) {

@@ -77,7 +77,7 @@ void tie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     if (const Tensor* existing = checkpoint.findTensor(arguments.text("key"))) {
         requireSameShape(*existing, owner, "'" + owner.key + "'");
     }
-    if (owner.scales) {
+    if (owner.isEncoded()) {
         requirePlain(owner);
     }
     put(checkpoint, arguments.text("key"), owner);
@@ -118,10 +118,10 @@ void importTensor(Checkpoint& checkpoint, const Arguments& arguments, const Job&
         throw Error(*problem);
     }
     // A scaled weight means nothing without its scales, so it comes as its real values.
-    const Tensor content = source->scales ? makeTensor("", source->values) : *source;
+    const Tensor content = source->isEncoded() ? makeTensor("", source->values) : *source;
     if (const Tensor* existing = checkpoint.findTensor(arguments.text("key"))) {
         requireSameShape(*existing, content, "its replacement");
-        if (existing->scales) {
+        if (existing->isEncoded()) {
             requirePlain(*existing);
         }
         for (const SourcePtr replaced = existing->stored; Tensor& tensor : checkpoint.tensors) {

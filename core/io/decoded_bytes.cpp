@@ -25,7 +25,7 @@ Error corrupt(const ByteSource& encoded, const std::string& how)
 /// A pass in progress over one stream, with the bytes that it decoded last.
 class Cursor {
 public:
-    Cursor(std::uint64_t stream, Encoding encoding) : m_stream(stream), m_decoder(makeDecoder(encoding)) {}
+    Cursor(std::uint64_t stream, StreamCoding encoding) : m_stream(stream), m_decoder(makeDecoder(encoding)) {}
 
     std::uint64_t stream() const { return m_stream; }
     std::uint64_t start() const { return m_start; }
@@ -112,7 +112,8 @@ std::atomic<std::uint64_t> streamCount = 0;
 
 class DecodedBytes final : public ByteSource {
 public:
-    DecodedBytes(ByteSourcePtr encoded, Encoding encoding, std::optional<std::uint64_t> size, std::uint64_t mostBytes)
+    DecodedBytes(ByteSourcePtr encoded, StreamCoding encoding, std::optional<std::uint64_t> size,
+                 std::uint64_t mostBytes)
         : m_encoded(std::move(encoded)), m_encoding(encoding), m_size(size ? *size : measure(mostBytes))
     {
     }
@@ -160,14 +161,14 @@ private:
     }
 
     ByteSourcePtr m_encoded;
-    Encoding m_encoding;
+    StreamCoding m_encoding;
     std::uint64_t m_stream = ++streamCount;
     std::uint64_t m_size;
 };
 
 } // namespace
 
-ByteSourcePtr decodedBytes(ByteSourcePtr encoded, Encoding encoding, std::optional<std::uint64_t> size,
+ByteSourcePtr decodedBytes(ByteSourcePtr encoded, StreamCoding encoding, std::optional<std::uint64_t> size,
                            std::uint64_t mostBytes)
 {
     return std::make_shared<DecodedBytes>(std::move(encoded), encoding, size, mostBytes);

@@ -86,12 +86,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<Decoder> makeDecoder(Encoding encoding)
+std::unique_ptr<Decoder> makeDecoder(StreamCoding encoding)
 {
-    if (encoding == Encoding::Deflate) {
+    if (encoding == StreamCoding::Deflate) {
         return std::make_unique<Inflater>();
     }
-    if (encoding == Encoding::Zstandard) {
+    if (encoding == StreamCoding::Zstandard) {
         return std::make_unique<ZstandardDecoder>();
     }
     return std::make_unique<Latin1Decoder>();

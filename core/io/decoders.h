@@ -6,7 +6,7 @@
 
 namespace wscope {
 
-enum class Encoding {
+enum class StreamCoding {
     Deflate,
     Zstandard,
     Latin1AsUtf8, // how pickle protocol 2 writes bytes: one code point for each
@@ -20,6 +20,6 @@ public:
     virtual bool decode(std::span<const std::byte>& in, std::span<std::byte>& out) = 0;
 };
 
-std::unique_ptr<Decoder> makeDecoder(Encoding encoding);
+std::unique_ptr<Decoder> makeDecoder(StreamCoding encoding);
 
 } // namespace wscope

@@ -1,6 +1,7 @@
 #include "core/quantization/scales.h"
 
 #include "core/base/checked.h"
+#include "core/checkpoint/encoding.h"
 #include "core/tensor/derived_sources.h"
 #include "core/tensor/scaled_sources.h"
 
@@ -113,7 +114,8 @@ void attachScales(Checkpoint& checkpoint)
     const Shape configured = configuredBlockSizes(checkpoint);
     for (Tensor& tensor : checkpoint.tensors) {
         const Tensor* scales = isScalable(tensor) ? findScales(checkpoint, index, tensor.key) : nullptr;
-        if (scales == nullptr || (scales->stored == tensor.scales && tensor.values != tensor.stored)) {
+        if (scales == nullptr ||
+            (tensor.encoding && scales->stored == tensor.encoding->scales && tensor.values != tensor.stored)) {
             continue;
         }
         const SourcePtr factors = factorsOf(*scales);
@@ -128,7 +130,8 @@ void attachScales(Checkpoint& checkpoint)
                 unreadableSource(DType::Float32, tensor.shape(),
                                  scales->stored->problem() != nullptr ? *scales->stored->problem() : misfit);
         }
-        tensor.scales = scales->stored;
+        tensor.encoding = std::make_shared<Encoding>(
+            Encoding{.scheme = "fp8", .stored = tensor.stored, .values = tensor.values, .scales = scales->stored});
     }
 }
 

@@ -1,19 +1,11 @@
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
 #include "core/conventions/wrappers.h"
 #include "core/training/owner_matching.h"
 
 #include <algorithm>
 
 namespace wscope {
-
-bool isCopyOfModel(std::string_view prefix)
-{
-    const std::string words = replaceAll(toLower(prefix), ".", "_");
-    return std::ranges::any_of(split(words, '_'), [](std::string_view word) {
-        return word == "ema" || word == "swa" || word == "teacher" || word == "target" || word == "best" ||
-               word == "shadow";
-    });
-}
 
 std::vector<OwnerMatch> matchNames(const Checkpoint& checkpoint, std::span<const std::size_t> weights,
                                    std::span<const std::string_view> names)
@@ -40,7 +32,8 @@ std::vector<OwnerMatch> matchNames(const Checkpoint& checkpoint, std::span<const
         }
     }
     const auto merit = [&](const Candidate& one) {
-        return std::tuple(votes[one.prefix], !isCopyOfModel(one.prefix), one.prefix.empty() || one.prefix == "model.");
+        return std::tuple(votes[one.prefix], !namesCopyOfModel(one.prefix),
+                          one.prefix.empty() || one.prefix == "model.");
     };
     std::size_t mostVotes = 0;
     for (const auto& entry : votes) {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
+#include "core/conventions/key_meaning.h"
 #include "core/io/input_errors.h"
 #include "core/tensor/derived_sources.h"
 #include "core/training/owner_matching.h"
@@ -19,17 +20,13 @@ bool isBookkeeping(const Tensor& tensor)
 {
     const std::vector<KeyPart> parts = partsOf(tensor.key, tensor.nesting);
     const std::size_t outer = parts.size() > 1 ? tensor.key.size() - parts.back().text.size() : tensor.key.find('.');
-    const std::string words = replaceAll(toLower(std::string_view(tensor.key).substr(0, outer)), ".", "_");
+    const std::string_view containers = std::string_view(tensor.key).substr(0, outer);
     // In a flat state dict, these are the parameters of a submodule that happens to have such a name.
     if (const std::string_view name = lastPart(tensor.key);
-        parts.size() == 1 && (name == "weight" || name == "bias") && !contains(words, "optim")) {
+        parts.size() == 1 && (name == "weight" || name == "bias") && !isOptimizerKey(containers)) {
         return false;
     }
-    return contains(words, "random_state") || words == "train_state" || words == "train_state_" ||
-           std::ranges::any_of(split(words, '_'), [](std::string_view word) {
-               return word == "rng" || word == "optimizer" || word == "optim" || word.starts_with("scheduler") ||
-                      word == "callbacks" || word == "loops" || word == "dataloader";
-           });
+    return namesTrainingState(containers);
 }
 
 std::optional<double> numberAt(const Value* value, std::size_t position = 0)

@@ -233,7 +233,7 @@ private:
     static std::optional<double> usualError(const Tensor& tensor)
     {
         const DTypeInfo& info = infoOf(tensor.dtype());
-        if (tensor.scales) {
+        if (tensor.isEncoded()) {
             return isFloat(info.dtype) ? std::optional(0.21 * rangeOf(info.dtype).epsilon) : std::nullopt;
         }
         if (info.kind != DTypeKind::Block) {

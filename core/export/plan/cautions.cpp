@@ -32,7 +32,7 @@ void compareKeys(const Checkpoint& written, const std::string& location, const J
 
 void checkScales(const Checkpoint& written, const ExportOptions& options, Cautions& cautions)
 {
-    if (std::ranges::none_of(written.tensors, [](const Tensor& tensor) { return tensor.scales != nullptr; })) {
+    if (std::ranges::none_of(written.tensors, [](const Tensor& tensor) { return tensor.isEncoded(); })) {
         return;
     }
     Checkpoint reopened;
@@ -42,7 +42,7 @@ void checkScales(const Checkpoint& written, const ExportOptions& options, Cautio
     attachScales(reopened);
     std::vector<std::string> parted;
     for (std::size_t i = 0; i < written.tensors.size(); ++i) {
-        if (written.tensors[i].scales && !reopened.tensors[i].scales) {
+        if (written.tensors[i].isEncoded() && !reopened.tensors[i].isEncoded()) {
             parted.push_back(written.tensors[i].key);
         }
     }

@@ -200,7 +200,8 @@ private:
         std::unordered_set<const TensorSource*> counted;
         for (std::size_t i = 0; i < m_formerKeys.size(); ++i) {
             const Tensor& tensor = m_checkpoint.tensors[i];
-            before.push_back({std::move(m_formerKeys[i]), {}, tensor.stored, tensor.values, tensor.scales});
+            before.push_back(
+                {std::move(m_formerKeys[i]), {}, tensor.stored, tensor.values, tensor.encoding, tensor.isCompanion});
             plan.sourceBytes += counted.insert(tensor.stored.get()).second ? tensor.bytes() : 0;
         }
         std::optional<OnOverflow> onOverflow;

@@ -81,7 +81,7 @@ ByteSourcePtr Item::open(std::uint64_t mostBytes) const
     }
     ByteSourcePtr bytes = sliceOf(file->bytes, offset, length);
     for (int i = 0; i < compressions; ++i) {
-        bytes = decodedBytes(std::move(bytes), Encoding::Zstandard, std::nullopt, mostBytes);
+        bytes = decodedBytes(std::move(bytes), StreamCoding::Zstandard, std::nullopt, mostBytes);
     }
     const std::string head = readString(*bytes, 0, std::min<std::uint64_t>(bytes->size(), 16));
     if (!ZipArchive::recognises(head) && !pytorch::TorchFile::isPickle(head)) {

@@ -2,8 +2,8 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/key_tree.h"
 #include "core/formats/pytorch/torch_file.h"
-#include "core/formats/writing/key_tree.h"
 #include "core/formats/writing/zip_layout.h"
 #include "core/tensor/scaled_sources.h"
 

@@ -82,16 +82,18 @@ TEST(DecodedBytes, GivesAnyRangeOfADeflatedStream)
     compress2(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(plain.data()),
               plain.size(), 1);
     const auto stream = std::make_shared<CountingBytes>(bytesInMemory("stream", packed.substr(2, size - 6)));
-    const ByteSourcePtr decoded = decodedBytes(stream, Encoding::Deflate, plain.size());
+    const ByteSourcePtr decoded = decodedBytes(stream, StreamCoding::Deflate, plain.size());
     for (std::uint64_t offset = 0; offset < plain.size(); offset += 100'000) {
         EXPECT_TRUE(readString(*decoded, offset, 100'000) == plain.substr(offset, 100'000));
     }
     EXPECT_EQ(stream->bytes, stream->size()) << "reading in order decodes once";
     EXPECT_EQ(readString(*decoded, 700'001, 9), plain.substr(700'001, 9));
-    EXPECT_EQ(decodedBytes(stream, Encoding::Deflate, std::nullopt)->size(), plain.size());
-    expectError([&] { decodedBytes(stream, Encoding::Deflate, std::nullopt, 1000); }, ErrorKind::Malformed, "expands");
-    expectError([&] { readString(*decodedBytes(sliceOf(stream, 0, 1000), Encoding::Deflate, plain.size()), 0, 9000); },
-                ErrorKind::Malformed, "too soon");
+    EXPECT_EQ(decodedBytes(stream, StreamCoding::Deflate, std::nullopt)->size(), plain.size());
+    expectError([&] { decodedBytes(stream, StreamCoding::Deflate, std::nullopt, 1000); }, ErrorKind::Malformed,
+                "expands");
+    expectError(
+        [&] { readString(*decodedBytes(sliceOf(stream, 0, 1000), StreamCoding::Deflate, plain.size()), 0, 9000); },
+        ErrorKind::Malformed, "too soon");
 }
 
 TEST(Location, TakesLinksToTheHub)

@@ -31,7 +31,7 @@ QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
     return dotted({toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
                    tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(),
                    bytesText(tensor.bytes()), snapshot.repeated[position] ? "tied to " + oneLine(tied->key) : QString(),
-                   tensor.scales                                       ? "shown with its scales applied"
+                   tensor.isEncoded()                                  ? "shown with its scales applied"
                    : infoOf(tensor.dtype()).kind == DTypeKind::Complex ? "real and imaginary parts on a last axis"
                    : decoded                                           ? "shown decoded"
                                                                        : QString(),

@@ -1,4 +1,4 @@
-#include "core/formats/writing/key_tree.h"
+#include "core/checkpoint/key_tree.h"
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
