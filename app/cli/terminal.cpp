@@ -20,14 +20,14 @@ void onInterrupt(int)
     std::signal(SIGINT, SIG_DFL); // A second Ctrl-C does not wait.
 }
 
-std::string barOf(const Progress::Reading& reading)
+std::string barOf(const Progress::Status& status)
 {
     constexpr int width = 20;
     std::string bar;
     for (int i = 0; i < width; ++i) {
-        bar += i < static_cast<int>(reading.fraction() * width) ? "█" : "░";
+        bar += i < static_cast<int>(status.fraction() * width) ? "█" : "░";
     }
-    return fmt::format("{:.28} {} {}", printable(reading.stage), bar, reading.describe());
+    return fmt::format("{:.28} {} {}", printable(status.stage), bar, status.describe());
 }
 
 } // namespace
@@ -56,9 +56,9 @@ void Terminal::watch(const std::stop_token& done)
         if (interrupted) {
             m_cancel.request_stop();
         }
-        if (const Progress::Reading reading = m_progress.read();
-            m_showsBar && !m_midLine && tick % 5 == 0 && reading.totalBytes > 0) {
-            std::fputs(fmt::format("\r{}\x1b[K", barOf(reading)).c_str(), stderr);
+        if (const Progress::Status status = m_progress.read();
+            m_showsBar && !m_midLine && tick % 5 == 0 && status.totalBytes > 0) {
+            std::fputs(fmt::format("\r{}\x1b[K", barOf(status)).c_str(), stderr);
             m_barIsDrawn = true;
         }
     }

@@ -13,12 +13,12 @@ thread_local const Job* currentJob = nullptr;
 
 } // namespace
 
-double Progress::Reading::fraction() const
+double Progress::Status::fraction() const
 {
     return totalBytes == 0 ? 0 : std::min(1.0, static_cast<double>(doneBytes) / static_cast<double>(totalBytes));
 }
 
-std::string Progress::Reading::describe() const
+std::string Progress::Status::describe() const
 {
     std::string text = fmt::format("{}%", static_cast<int>(fraction() * 100));
     if (secondsLeft) {
@@ -37,17 +37,17 @@ void Progress::beginStage(std::string stage, std::uint64_t totalBytes)
     m_done = 0;
 }
 
-Progress::Reading Progress::read() const
+Progress::Status Progress::read() const
 {
     const std::scoped_lock lock(m_mutex);
-    Reading reading{.stage = m_stage, .doneBytes = m_done, .totalBytes = m_total};
+    Status status{.stage = m_stage, .doneBytes = m_done, .totalBytes = m_total};
     const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - m_start).count();
     constexpr double settlingSeconds = 0.1;
-    if (seconds > settlingSeconds && reading.doneBytes > 0 && m_total > 0) {
-        reading.bytesPerSecond = static_cast<double>(reading.doneBytes) / seconds;
-        reading.secondsLeft = seconds * (1 - reading.fraction()) / reading.fraction();
+    if (seconds > settlingSeconds && status.doneBytes > 0 && m_total > 0) {
+        status.bytesPerSecond = static_cast<double>(status.doneBytes) / seconds;
+        status.secondsLeft = seconds * (1 - status.fraction()) / status.fraction();
     }
-    return reading;
+    return status;
 }
 
 void Job::throwIfStopped() const

@@ -15,7 +15,7 @@ enum class Priority { Background, Normal, Interactive };
 /// Written by workers and polled by whoever shows it, so that reporting costs a worker one atomic add.
 class Progress {
 public:
-    struct Reading {
+    struct Status {
         std::string stage;
         std::uint64_t doneBytes = 0;
         std::uint64_t totalBytes = 0; // 0 while unknown
@@ -29,7 +29,7 @@ public:
 
     void beginStage(std::string stage, std::uint64_t totalBytes);
     void advance(std::uint64_t bytes) { m_done.fetch_add(bytes, std::memory_order_relaxed); }
-    Reading read() const;
+    Status read() const;
 
 private:
     mutable std::mutex m_mutex;

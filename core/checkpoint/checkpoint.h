@@ -5,6 +5,7 @@
 #include "core/checkpoint/key.h"
 #include "core/tensor/tensor_source.h"
 
+#include "core/checkpoint/format_abilities.h"
 #include <unordered_map>
 
 namespace wscope {
@@ -92,10 +93,11 @@ struct Checkpoint {
     std::string location;    // the file or folder that stands for the whole
     std::string format;      // a stable name: "safetensors", "huggingface", "pytorch", "dcp", "deepspeed", "gguf", ...
     std::string description; // for people: "DeepSpeed ZeRO-3"
-    std::string ownLoader;   // "Megatron-Core", if it needs more files than we write for this format
-    int ranks = 0;           // that saved it; 0 if it is not sharded by rank
-    bool isSubset = false;   // a selection left tensors out, so their absence is no fault
-    std::string editDigest;  // of the edits made since opening; empty without any
+    FormatAbilities abilities;
+    std::string ownLoader;  // "Megatron-Core", if it needs more files than we write for this format
+    int ranks = 0;          // that saved it; 0 if it is not sharded by rank
+    bool isSubset = false;  // a selection left tensors out, so their absence is no fault
+    std::string editDigest; // of the edits made since opening; empty without any
     std::vector<Tensor> tensors;
     std::vector<PlainValue> values;
     std::vector<CheckpointFile> files;

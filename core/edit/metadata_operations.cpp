@@ -145,8 +145,8 @@ PlainValue newValue(const Checkpoint& checkpoint, const std::string& key, const 
     const auto nearest = std::ranges::max_element(checkpoint.values, {}, shared);
     const bool hasNeighbour =
         nearest != checkpoint.values.end() && contains(key, ".") && isUnder(nearest->key, key.substr(0, key.find('.')));
-    const bool inSafetensors = checkpoint.format == "safetensors" || checkpoint.format == "huggingface";
-    if (checkpoint.format == "gguf" && !isUnder(key, metadataRoot)) {
+    const bool inSafetensors = checkpoint.abilities.hasTextMetadata;
+    if (checkpoint.abilities.hasTypedMetadata && !isUnder(key, metadataRoot)) {
         added.origin = ValueOrigin::GgufHeader;
         added.storedType = ggufTypeOf(key, added.value);
         added.value = added.storedType == "string" && !added.value.isSequence()
@@ -181,7 +181,7 @@ void setValue(Checkpoint& checkpoint, const Arguments& arguments, const Job& job
     } else {
         const auto isInside = [&](const auto& entry) { return isUnder(entry.key, key); };
         if (key.empty() || std::ranges::any_of(checkpoint.tensors, isInside) ||
-            (checkpoint.format != "gguf" && std::ranges::any_of(checkpoint.values, isInside))) {
+            (!checkpoint.abilities.hasTypedMetadata && std::ranges::any_of(checkpoint.values, isInside))) {
             refuse(fmt::format("'{}' is a group of keys, not one value", key));
         }
         checkpoint.values.push_back(newValue(checkpoint, key, text));

@@ -32,8 +32,7 @@ bool hasLostOrder(const Checkpoint& checkpoint, const std::vector<std::size_t>& 
     const auto biasFirst = [&](std::size_t a, std::size_t b) {
         return keyOf(a).ends_with(".bias") && keyOf(b) == keyOf(a).substr(0, keyOf(a).size() - 4) + "weight";
     };
-    return contains(checkpoint.description, "safetensors") ||
-           std::ranges::adjacent_find(weights, biasFirst) != weights.end();
+    return checkpoint.abilities.sortsKeys || std::ranges::adjacent_find(weights, biasFirst) != weights.end();
 }
 
 } // namespace

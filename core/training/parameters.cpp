@@ -94,7 +94,7 @@ private:
     void classify()
     {
         const std::vector<Tensor>& tensors = m_checkpoint.tensors;
-        const bool hasMasters = !m_optimizers.empty() || m_checkpoint.format == "deepspeed";
+        const bool hasMasters = !m_optimizers.empty() || m_checkpoint.abilities.hasMasterWeights;
         for (std::size_t i = 0; i < tensors.size(); ++i) {
             const bool isMaster = hasMasters && tensors[i].key.starts_with(masterRoot);
             m_links.parts.push_back(isMaster ? Part::Master : isBookkeeping(tensors[i]) ? Part::Other : Part::Weight);

@@ -30,7 +30,7 @@ SourcePtr noiseSource(DType dtype, const Shape& shape, unsigned seed)
 
 Checkpoint checkpointOf(const std::vector<std::pair<std::string, SourcePtr>>& tensors)
 {
-    Checkpoint checkpoint{.location = "memory", .format = "safetensors"};
+    Checkpoint checkpoint{.location = "memory", .format = "safetensors", .abilities = {.hasTextMetadata = true}};
     for (const auto& [key, source] : tensors) {
         checkpoint.tensors.push_back(makeTensor(key, source));
     }

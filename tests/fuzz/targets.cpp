@@ -89,9 +89,9 @@ Checkpoint open(std::string_view target, std::string_view input)
     if (const auto index = indexes.find(target); index != indexes.end()) {
         return openCheckpoint(folders.with(index->second, input).string(), {.partial = true});
     }
-    Reading reading("no-such-folder", true, {});
-    readFile(bytesInMemory("no-such-folder/input", std::string(input)), reading);
-    return std::move(reading).finish();
+    CheckpointBuilder builder("no-such-folder", true, {});
+    readFile(bytesInMemory("no-such-folder/input", std::string(input)), builder);
+    return std::move(builder).finish();
 }
 
 void replay(const Recipe& recipe)

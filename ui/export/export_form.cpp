@@ -12,6 +12,11 @@
 namespace wscope::ui {
 namespace {
 
+int placeOf(Target target)
+{
+    return static_cast<int>(&infoOf(target) - allTargets().data());
+}
+
 enum What { Everything, Inference, Selected };
 enum DTypeChoice { Keep = -1, FromConfig = -2, LikeReference = -3 }; // beside the values of DType
 constexpr const char* filePerTensor = "One file per tensor";
@@ -88,10 +93,9 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
     addDType();
     addWhere();
     const bool isFile = checkpoint.files.size() == 1;
-    const Target usual = checkpoint.format == "gguf" ? Target::GgufFile
-                         : isFile                    ? Target::SafetensorsFile
-                                                     : Target::SafetensorsFolder;
-    m_format->setCurrentIndex(m_format->findData(static_cast<int>(usual)));
+    const Target plain = isFile ? Target::SafetensorsFile : Target::SafetensorsFolder;
+    const Target usual = checkpoint.abilities.usesGgmlNames ? Target::GgufFile : plain;
+    m_format->setCurrentIndex(placeOf(usual));
     offer(false, false);
     followChoices();
 
@@ -183,7 +187,7 @@ void ExportForm::addWhat()
     m_form->addItem(new QSpacerItem(0, 8));
     connect(m_what, &QComboBox::currentIndexChanged, this, [this](int what) {
         if (what == Inference) {
-            m_format->setCurrentIndex(m_format->findData(static_cast<int>(Target::SafetensorsFolder)));
+            m_format->setCurrentIndex(placeOf(Target::SafetensorsFolder));
         }
     });
 }
@@ -205,7 +209,7 @@ void ExportForm::addDType()
 void ExportForm::addWhere()
 {
     for (const TargetInfo& info : allTargets()) {
-        m_format->addItem(toQt(info.label), static_cast<int>(info.target));
+        m_format->addItem(toQt(info.label));
     }
     m_splitting->setEditable(true);
     m_sideFiles->setPlaceholderText("A folder, if the source has none");
@@ -243,7 +247,7 @@ void ExportForm::followTypedExtension()
     const Target chosen = m_chosenTarget.value_or(target());
     m_chosenTarget = infoOf(implied).isFolder() ? std::nullopt : std::optional(chosen);
     const QSignalBlocker keepWhatIsTyped(m_format);
-    m_format->setCurrentIndex(m_format->findData(static_cast<int>(m_chosenTarget ? implied : chosen)));
+    m_format->setCurrentIndex(placeOf(m_chosenTarget ? implied : chosen));
     showRelevantRows();
     emit changed();
 }
@@ -272,7 +276,7 @@ void ExportForm::showRelevantRows()
 
 Target ExportForm::target() const
 {
-    return static_cast<Target>(m_format->currentData().toInt());
+    return allTargets()[std::max(m_format->currentIndex(), 0)].target;
 }
 
 } // namespace wscope::ui

@@ -39,7 +39,7 @@ void ProgressLine::finish()
 void ProgressLine::showNow()
 {
     constexpr int steps = 1000;
-    const Progress::Reading reading = m_progress->read();
+    const Progress::Status reading = m_progress->read();
     const bool measured = reading.totalBytes > 0;
     const QString stage = reading.stage.empty() ? m_title : sentence(reading.stage).chopped(1);
     m_label->setText(measured ? stage + " " + toQt(reading.describe()) : stage + "…");

@@ -119,7 +119,7 @@ void configDType(Subject& subject)
     const std::optional<DType> declared = configDTypeOf(checkpoint);
     const std::optional<DType> stored = mainDTypeOf(checkpoint, subject.links);
     // Only from_pretrained casts by the config, and a quantized model's config names the dtype that it computes in.
-    if (checkpoint.format != "huggingface" || !declared || !stored || declared == stored || itemSize(*stored) < 2 ||
+    if (!checkpoint.abilities.isModelFolder || !declared || !stored || declared == stored || itemSize(*stored) < 2 ||
         !isFloat(*stored) || hasQuantizationConfig(checkpoint)) {
         return;
     }

@@ -72,7 +72,7 @@ std::string asMultimodalModule(const std::string& name)
 std::string asFurtherModel(const std::string& name)
 {
     const std::string file = name.substr(0, name.find('.')) + ".bin";
-    return name.starts_with("pytorch_") && isFurtherModel(file) ? name.substr(name.find('_') + 1) : name;
+    return name.starts_with("pytorch_") && isNumberedModelFile(file) ? name.substr(name.find('_') + 1) : name;
 }
 
 struct Roots {
@@ -136,7 +136,7 @@ private:
 
     static bool translateGguf(const Checkpoint& own, Side& side, const Checkpoint& other)
     {
-        if (own.format != "gguf" || other.format == "gguf") {
+        if (!own.abilities.usesGgmlNames || other.abilities.usesGgmlNames) {
             return false;
         }
         const bool sandwichNorms = own.findTensor("blk.0.post_ffw_norm.weight") != nullptr;

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 
+#include "core/formats/formats.h"
 #include <algorithm>
 #include <array>
 #include <fmt/format.h>
@@ -9,55 +10,46 @@
 namespace wscope {
 namespace {
 
-struct FileKind {
-    std::string_view extension;
-    Target target;
-    std::string_view format;
-};
+Target fileTargetFor(std::string_view output, const Format& own, const std::string& wanted)
+{
+    if (own.writers.empty()) {
+        throw Error(ErrorKind::Unsupported, std::string(output),
+                    fmt::format("the format '{}' cannot be written", own.name),
+                    "name a .safetensors file, or a folder");
+    }
+    if (!wanted.empty() && wanted != own.name) {
+        throw Error(ErrorKind::Invalid, std::string(output),
+                    fmt::format("a {} file cannot hold the format '{}'", output.substr(output.rfind('.')), wanted),
+                    "name a folder, or leave --format out");
+    }
+    return own.writers.front().target;
+}
 
-constexpr auto fileKinds = std::to_array<FileKind>({
-    {".safetensors", Target::SafetensorsFile, "safetensors"},
-    {".pt", Target::PytorchFile, "pytorch"},
-    {".pth", Target::PytorchFile, "pytorch"},
-    {".pth.tar", Target::PytorchFile, "pytorch"},
-    {".pt.tar", Target::PytorchFile, "pytorch"},
-    {".bin", Target::PytorchFile, "pytorch"},
-    {".ckpt", Target::PytorchFile, "pytorch"},
-    {".npy", Target::NpyFile, "npy"},
-    {".npz", Target::NpzFile, "npz"},
-    {".gguf", Target::GgufFile, "gguf"},
-});
-
-constexpr auto folderKinds = std::to_array<std::pair<std::string_view, Target>>({
-    {"safetensors", Target::SafetensorsFolder},
-    {"pytorch", Target::PytorchFolder},
-    {"dcp", Target::DcpFolder},
-    {"offload", Target::OffloadFolder},
-});
+Target folderTargetFor(const std::string& wanted)
+{
+    std::vector<std::string_view> words;
+    for (const TargetInfo& info : allTargets()) {
+        if (info.isFolder()) {
+            if (wanted == info.format) {
+                return info.target;
+            }
+            words.push_back(info.format);
+        }
+    }
+    throw Error(
+        ErrorKind::Invalid, "--format", fmt::format("a folder cannot hold '{}'", wanted),
+        fmt::format("say one of {}, or end the output's name with the file's extension", fmt::join(words, ", ")));
+}
 
 } // namespace
 
 Target targetFor(std::string_view output, std::string_view format)
 {
-    const std::string name = toLower(output);
-    const std::string wanted = toLower(format);
-    const auto* file =
-        std::ranges::find_if(fileKinds, [&](const FileKind& kind) { return name.ends_with(kind.extension); });
-    if (file != fileKinds.end()) {
-        if (!wanted.empty() && wanted != file->format) {
-            throw Error(ErrorKind::Invalid, std::string(output),
-                        fmt::format("a {} file cannot hold the format '{}'", file->extension, format),
-                        "name a folder, or leave --format out");
-        }
-        return file->target;
+    if (const Format* own = formatByExtension(output)) {
+        return fileTargetFor(output, *own, toLower(format));
     }
-    for (const auto& [folderFormat, target] : folderKinds) {
-        if (wanted.empty() || wanted == folderFormat) {
-            return target;
-        }
-    }
-    throw Error(ErrorKind::Invalid, "--format", fmt::format("a folder cannot hold '{}'", format),
-                "say safetensors, pytorch, dcp or offload, or end the output's name with the file's extension");
+
+    return format.empty() ? Target::SafetensorsFolder : folderTargetFor(toLower(format));
 }
 
 std::string_view nameOf(OverflowPolicy policy)
@@ -98,12 +90,14 @@ std::vector<std::string> convertArguments(const std::string& source, const Expor
     option("--config-from", options.sideFilesFrom);
     option("--root", options.root);
     each("--rename", options.renames);
-    option("--dtype", options.dtypeFromConfig ? "config" : options.dtype ? nameOf(*options.dtype) : "");
+    const std::string_view dtype = options.dtype ? nameOf(*options.dtype) : "";
+    option("--dtype", options.dtypeFromConfig ? "config" : dtype);
     option("--dtype-like", options.dtypeLike);
     for (const CastRule& rule : options.casts) {
         option("--cast", fmt::format("{}={}", rule.glob, rule.dtype ? nameOf(*rule.dtype) : "keep"));
     }
     option("--on-overflow", options.onOverflow == OverflowPolicy::Error ? "" : nameOf(options.onOverflow));
+    flag("--partial", options.partial);
     flag("--overwrite", options.overwrite);
     flag("--verify", options.verify);
     flag("--resume", options.resume);

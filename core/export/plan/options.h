@@ -14,6 +14,8 @@ struct CastRule {
 
 /// Everything that `wscope convert` and the export dialog can ask for. It is applied in the order of the fields.
 struct ExportOptions {
+    std::string recipe; // the path of a file of edits
+
     std::vector<std::string> set; // "KEY=VALUE"
     std::vector<std::string> unset;
     Selection selection;
@@ -31,6 +33,7 @@ struct ExportOptions {
     Target target = Target::SafetensorsFile;
     LayoutOptions layout;
     std::string sideFilesFrom; // a folder with the config and tokenizer that a training checkpoint lacks
+    bool partial = false;      // tensors of a kind that we cannot read may be left out
     bool overwrite = false;
     bool verify = false;
     bool resume = false;

@@ -59,10 +59,10 @@ private:
             std::erase_if(m_checkpoint.values,
                           [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; });
             const Folder folder(resolveLocation(m_options.sideFilesFrom));
-            Reading reading(folder.location(), false, m_job);
-            readSideFiles(folder, reading);
-            std::ranges::move(reading.checkpoint.files, std::back_inserter(m_checkpoint.files));
-            std::ranges::move(reading.checkpoint.values, std::back_inserter(m_checkpoint.values));
+            CheckpointBuilder builder(folder.location(), false, m_job);
+            readSideFiles(folder, builder);
+            std::ranges::move(builder.checkpoint.files, std::back_inserter(m_checkpoint.files));
+            std::ranges::move(builder.checkpoint.values, std::back_inserter(m_checkpoint.values));
             if (m_checkpoint.findFile("config.json") == nullptr) {
                 throw Error(ErrorKind::Missing, folder.location(), "there is no config.json in it",
                             "name the folder of the model that was trained");

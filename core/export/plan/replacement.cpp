@@ -48,7 +48,7 @@ void refuseOneOfSeveral(const ExportPlan& plan)
 {
     const std::vector<const CheckpointFile*> files = ownFilesOf(*plan.source);
     // The other files of a torch_xla checkpoint are only ever reached through its main one.
-    const std::size_t first = plan.source->format == "pytorch" ? 1 : 0;
+    const std::size_t first = plan.source->abilities.hasOneMainFile ? 1 : 0;
     for (std::size_t i = first; files.size() > 1 && i < files.size(); ++i) {
         if (files[i]->liesAt(plan.options.output)) {
             refuse(plan, fmt::format("it is only one of the source's {} files", files.size()));
@@ -62,26 +62,27 @@ void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_v
     const ExportOptions& options = plan.options;
     const bool takesAPart = options.inference || !options.root.empty() || !options.selection.isEverything();
     for (const CheckpointFile* file : ownFilesOf(*plan.source)) {
-        if (options.target == Target::OffloadFolder || !file->liesAt(fs::path(options.output) / file->name)) {
+        if (infoOf(options.target).pointsIntoSource || !file->liesAt(fs::path(options.output) / file->name)) {
             continue;
         }
         if (!replaced.contains(file->name) && !takesAPart) {
             refuse(plan, fmt::format("the source's {} would stay beside an export of the same tensors", file->name));
         }
-        if (replaced.contains(file->name) && plan.source->format == "offload" && file->name.ends_with(".safetensors")) {
+        if (replaced.contains(file->name) && plan.source->abilities.pointsIntoOtherFiles &&
+            file->name.ends_with(".safetensors")) {
             refuse(plan, fmt::format("{} may hold tensors that the offload index does not list", file->name));
         }
     }
 }
 
 /// accelerate loads whichever format it finds first, so an older file would hide the new one.
-std::vector<std::string> olderFurtherModels(const ExportPlan& plan)
+std::vector<std::string> olderNumberedModels(const ExportPlan& plan)
 {
     const std::set<std::string_view> written = namesWritten(plan);
     const Folder folder(plan.options.output);
     std::vector<std::string> older;
     for (const std::string_view name : written) {
-        if (const std::string twin = isFurtherModel(name) ? twinOfFurtherModel(name) : "";
+        if (const std::string twin = isNumberedModelFile(name) ? numberedModelInOtherFormat(name) : "";
             folder.hasFile(twin) && !written.contains(twin)) {
             older.push_back(twin);
         }
@@ -98,18 +99,18 @@ Replacement replacementBy(const ExportPlan& plan)
         return replacement;
     }
     // The last file is the index, or the only one with weights.
-    const std::string written = familyOf(plan.layout.files.back().name);
-    for (const auto& [name, family] : weightFilesIn(plan.options.output)) {
+    const std::string written = modelNameOf(plan.layout.files.back().name);
+    for (const auto& [name, model] : weightFilesIn(plan.options.output)) {
         // An offload index points into its source, which must then stay.
-        const bool isPointedAt = plan.options.target == Target::OffloadFolder && name != "index.json" &&
+        const bool isPointedAt = infoOf(plan.options.target).pointsIntoSource && name != "index.json" &&
                                  !name.ends_with(".dat") && isSourceFile(plan, name);
-        if (family != written) {
+        if (model != written) {
             replacement.others.push_back(name);
         } else if (!isPointedAt) {
             replacement.retired.push_back(name);
         }
     }
-    std::ranges::move(olderFurtherModels(plan), std::back_inserter(replacement.retired));
+    std::ranges::move(olderNumberedModels(plan), std::back_inserter(replacement.retired));
     return replacement;
 }
 
@@ -139,7 +140,7 @@ std::vector<std::string> notesOn(const ExportPlan& plan, const Replacement& repl
     std::vector<std::string> going = replacement.retired;
     std::vector<std::string> staying = replacement.others;
     for (const Entry& entry : listFolder(plan.options.output)) {
-        if ((isTrainingFile(entry.name) || isFurtherModel(entry.name)) && !written.contains(entry.name) &&
+        if ((isTrainingFile(entry.name) || isNumberedModelFile(entry.name)) && !written.contains(entry.name) &&
             std::ranges::find(going, entry.name) == going.end()) {
             staying.push_back(entry.name);
         }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/format.h"
 
 /// torch.distributed.checkpoint, and the frameworks that build on it.
 namespace wscope::dcp {
@@ -12,16 +11,19 @@ constexpr std::string_view indexName = ".metadata";
 bool isOwnName(std::string_view name);
 
 bool recognises(const Folder& folder, const std::string& chosen);
-void read(const Folder& folder, const std::string& chosen, Reading& reading);
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder);
 
 /// Reads one folder by its index, or by its ranks' indexes.
-void readIndexed(const Folder& folder, Reading& reading);
+void readIndexed(const Folder& folder, CheckpointBuilder& builder);
 
 /// The variant that writes each rank's boxes as safetensors files, with no index.
 bool isFragmentName(std::string_view name);
 bool recognisesFragments(const Folder& folder, const std::string& chosen);
-void readFragments(const Folder& folder, const std::string& chosen, Reading& reading);
+void readFragments(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder);
 /// For such a file that has lost its name and its siblings.
-void warnIfFragment(const std::string& file, Reading& reading);
+void warnIfFragment(const std::string& file, CheckpointBuilder& builder);
+
+Format descriptor();
+Format fragmentsDescriptor();
 
 } // namespace wscope::dcp

@@ -59,20 +59,20 @@ bool recognisesFragments(const Folder& folder, const std::string& chosen)
     return chosen.empty() ? !folder.namesMatching(fragmentPattern()).empty() : isFragmentName(chosen);
 }
 
-void readFragments(const Folder& folder, const std::string&, Reading& reading)
+void readFragments(const Folder& folder, const std::string&, CheckpointBuilder& builder)
 {
     const std::vector<std::string> names = folder.namesMatching(fragmentPattern());
     std::vector<std::string> paths;
     std::ranges::transform(names, std::back_inserter(paths),
                            [&](const std::string& name) { return folder.path(name); });
-    std::vector<FileReading> fragments = readFiles(paths, reading);
+    std::vector<FileContents> fragments = readFiles(paths, builder);
 
     std::vector<std::string> keys;
     std::unordered_map<std::string, std::vector<Box>> boxes;
     std::optional<Error> lost;
     int ranks = 0;
     for (std::size_t i = 0; i < fragments.size(); ++i) {
-        Checkpoint& fragment = fragments[i].reading.checkpoint;
+        Checkpoint& fragment = fragments[i].builder.checkpoint;
         const int rank = numberIn(fragmentPattern().groups(names[i])->front()) - 1;
         ranks = std::max(ranks, rank + 1);
         lost = lost ? lost : fragments[i].failure;
@@ -85,26 +85,26 @@ void readFragments(const Folder& folder, const std::string&, Reading& reading)
             boxes[tensor.key].push_back({corner, tensor.stored, rank});
         }
         fragment.values.clear();
-        reading.absorb(std::move(fragments[i].reading));
+        builder.absorb(std::move(fragments[i].builder));
     }
     for (const std::string& key : keys) {
         const DType dtype = boxes[key].front().source->dtype();
         const Shape shape = farthestCorner(boxes[key]);
         declaredBytes(folder.location(), key, dtype, shape);
         // With a file lost, even the shape may be short.
-        reading.addTensor(
+        builder.addTensor(
             makeTensor(key, lost ? unreadableSource(dtype, shape, *lost)
                                  : boxesSource(dtype, shape, std::move(boxes[key]), folder.location(), key)));
     }
-    readSideFilesNear(folder, reading);
-    reading.identify("dcp", "PyTorch distributed checkpoint (safetensors)", ranks);
+    readSideFilesNear(folder, builder);
+    builder.describe("PyTorch distributed checkpoint (safetensors)", ranks);
 }
 
-void warnIfFragment(const std::string& file, Reading& reading)
+void warnIfFragment(const std::string& file, CheckpointBuilder& builder)
 {
     std::vector<std::string> keys;
     failureOf([&] {
-        for (const auto& [key, corner] : savedOffsets(reading.checkpoint, file)) {
+        for (const auto& [key, corner] : savedOffsets(builder.checkpoint, file)) {
             if (corner != Shape(corner.size())) {
                 keys.push_back(key);
             }
@@ -112,7 +112,7 @@ void warnIfFragment(const std::string& file, Reading& reading)
     });
     if (!keys.empty()) {
         std::ranges::sort(keys);
-        reading.addFinding(rankPieceFinding(file, "a distributed checkpoint", std::move(keys)));
+        builder.addFinding(rankPieceFinding(file, "a distributed checkpoint", std::move(keys)));
     }
 }
 

@@ -51,7 +51,7 @@ CheckpointPtr withKeysCut(Checkpoint content, std::size_t length)
 
 class IndexReader {
 public:
-    IndexReader(const Folder& folder, Reading& reading) : m_folder(folder), m_reading(reading) {}
+    IndexReader(const Folder& folder, CheckpointBuilder& builder) : m_folder(folder), m_builder(builder) {}
 
     void add(const ByteSourcePtr& index)
     {
@@ -61,7 +61,7 @@ public:
             throw notACheckpoint(*index);
         }
         const pickle::Graph graph(index);
-        m_reading.addGlobals(graph.globals());
+        m_builder.addGlobals(graph.globals());
         const Node described = graph.root()["state_dict_metadata"];
         const Node stored = graph.root()["storage_data"];
         if (described.kind() != Kind::Dict || stored.kind() != Kind::Dict) {
@@ -79,7 +79,7 @@ public:
             entryFor(planned.key(i).text(), planned.value(i));
         }
         for (std::size_t i = 0; i < described.size(); ++i) {
-            m_reading.job().throwIfStopped();
+            m_builder.job().throwIfStopped();
             const std::string_view key = described.key(i).text();
             std::map<Shape, Node> places;
             for (const std::uint32_t position : std::exchange(storedByName[key], {})) {
@@ -92,20 +92,20 @@ public:
     void finish()
     {
         for (IndexEntry& entry : m_entries) {
-            m_reading.job().throwIfStopped();
+            m_builder.job().throwIfStopped();
             if (entry.object) {
-                m_reading.attempt([&] { readObject(entry); });
+                m_builder.attempt([&] { readObject(entry); });
             } else if (entry.isDescribed) {
                 if (m_indexCount > 1) {
-                    m_reading.addReplicas(entry.key, entry.boxes);
+                    m_builder.addReplicas(entry.key, entry.boxes);
                 }
                 SourcePtr whole = boxesSource(entry.dtype, entry.shape, std::move(entry.boxes), m_where, entry.key);
-                m_reading.addTensor(makeTensor(entry.key, std::move(whole), entry.nesting));
+                m_builder.addTensor(makeTensor(entry.key, std::move(whole), entry.nesting));
             }
         }
         for (const Entry& entry : m_folder.entries()) {
             if (entry.name.ends_with(".distcp") && !m_files.contains(entry.name)) {
-                m_reading.listIgnored(m_folder.path(entry.name), entry.size);
+                m_builder.listIgnored(m_folder.path(entry.name), entry.size);
             }
         }
     }
@@ -134,10 +134,10 @@ private:
         file->path = m_folder.pathOfUntrusted(name, m_where);
         if (const auto groups = numbered.groups(name)) {
             file->rank = numberIn(groups->front());
-            m_reading.checkpoint.ranks = std::max(m_reading.checkpoint.ranks, *file->rank + 1);
+            m_builder.checkpoint.ranks = std::max(m_builder.checkpoint.ranks, *file->rank + 1);
         }
-        file->problem = m_reading.attempt([&] {
-            file->bytes = m_reading.openFile(file->path);
+        file->problem = m_builder.attempt([&] {
+            file->bytes = m_builder.openFile(file->path);
             if (file->bytes->size() < neededBytes && headOf(*file->bytes).starts_with("version https://")) {
                 throw notACheckpoint(*std::exchange(file->bytes, nullptr));
             }
@@ -213,7 +213,7 @@ private:
         constexpr std::uint64_t mostBytes = std::uint64_t{1} << 30U;
         pytorch::TorchFile saved(entry.object->open(mostBytes));
         pytorch::TensorFinder tensors(saved);
-        Reading part = m_reading.part();
+        CheckpointBuilder part = m_builder.part();
         pytorch::StateWalker(tensors, part).walk(saved.root(), entry.key, entry.nesting);
         const Checkpoint& content = part.checkpoint;
         // A set or a torch.Size reads as a plain value, but names a class that writing it anew would lose.
@@ -221,14 +221,14 @@ private:
                              content.values.front().key == entry.key && saved.graph().globals().empty() &&
                              content.values.front().value.kind() != Value::Kind::Foreign;
         if (!isPlain) {
-            m_reading.checkpoint.wholeItems.push_back(
+            m_builder.checkpoint.wholeItems.push_back(
                 {entry.key, saved.file(), withKeysCut(content, entry.key.size())});
         }
-        m_reading.absorb(std::move(part));
+        m_builder.absorb(std::move(part));
     }
 
     const Folder& m_folder;
-    Reading& m_reading;
+    CheckpointBuilder& m_builder;
     std::string m_where;
     int m_indexCount = 0;
     std::map<std::string, std::shared_ptr<const DataFile>, std::less<>> m_files;
@@ -258,14 +258,14 @@ std::vector<std::string> rankIndexes(const Folder& folder)
 
 } // namespace
 
-void readIndexed(const Folder& folder, Reading& reading)
+void readIndexed(const Folder& folder, CheckpointBuilder& builder)
 {
-    IndexReader reader(folder, reading);
+    IndexReader reader(folder, builder);
     if (folder.hasFile(indexName)) {
-        reader.add(reading.openFile(folder.path(indexName), FileRole::Index));
+        reader.add(builder.openFile(folder.path(indexName), FileRole::Index));
     } else {
         for (const std::string& name : rankIndexes(folder)) {
-            reading.attempt([&] { reader.add(reading.openFile(folder.path(name), FileRole::Index)); });
+            builder.attempt([&] { reader.add(builder.openFile(folder.path(name), FileRole::Index)); });
         }
     }
     reader.finish();

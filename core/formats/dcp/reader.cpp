@@ -26,25 +26,25 @@ std::vector<std::string> accelerateFolders(const Folder& folder)
     return !names.empty() && names.front().starts_with("pytorch_model") ? names : std::vector<std::string>();
 }
 
-void readAccelerate(const Folder& folder, Reading& reading)
+void readAccelerate(const Folder& folder, CheckpointBuilder& builder)
 {
     for (const std::string& name : accelerateFolders(folder)) {
-        Reading part = reading.part();
+        CheckpointBuilder part = builder.part();
         part.attempt([&] { readIndexed(folder.child(name), part); });
-        reading.absorb(std::move(part), name.ends_with("_0") ? "" : name);
+        builder.absorb(std::move(part), name.ends_with("_0") ? "" : name);
     }
     if (folder.hasFile("trainer_state.json")) {
-        readTrainingFiles(folder, reading);
+        readTrainingFiles(folder, builder);
     }
 }
 
 /// Megatron keeps what is not sharded in a plain file.
-void readCommonState(const Folder& folder, Reading& reading)
+void readCommonState(const Folder& folder, CheckpointBuilder& builder)
 {
     if (folder.hasFile("common.pt")) {
-        Reading part = reading.part();
+        CheckpointBuilder part = builder.part();
         part.attempt([&] { readFile(part.openFile(folder.path("common.pt")), part); });
-        reading.absorb(std::move(part));
+        builder.absorb(std::move(part));
     }
 }
 
@@ -64,25 +64,25 @@ bool recognises(const Folder& folder, const std::string& chosen)
     return holdsOwnFiles(folder) || folder.hasFolder(olmoFolder) || !accelerateFolders(folder).empty();
 }
 
-void read(const Folder& folder, const std::string& chosen, Reading& reading)
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder)
 {
     std::string_view writer;
     if (!chosen.empty() || holdsOwnFiles(folder)) {
-        readIndexed(folder, reading);
+        readIndexed(folder, builder);
         if (folder.hasFile("metadata.json")) {
             writer = " (Megatron-Core)";
-            reading.checkpoint.ownLoader = "Megatron-Core";
-            readCommonState(folder, reading);
+            builder.checkpoint.ownLoader = "Megatron-Core";
+            readCommonState(folder, builder);
         }
     } else if (folder.hasFolder(olmoFolder)) {
         writer = " (OLMo-core)";
-        readIndexed(folder.child(olmoFolder), reading);
+        readIndexed(folder.child(olmoFolder), builder);
     } else {
         writer = " (accelerate)";
-        readAccelerate(folder, reading);
+        readAccelerate(folder, builder);
     }
-    readSideFilesNear(folder, reading);
-    reading.identify("dcp", fmt::format("PyTorch distributed checkpoint{}", writer), reading.checkpoint.ranks);
+    readSideFilesNear(folder, builder);
+    builder.describe(fmt::format("PyTorch distributed checkpoint{}", writer), builder.checkpoint.ranks);
 }
 
 } // namespace wscope::dcp

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/format.h"
 
 /// DeepSpeed's ZeRO stages 1 to 3, and its universal checkpoints.
 namespace wscope::deepspeed {
@@ -11,9 +10,11 @@ bool isOwnName(std::string_view name);
 
 /// Takes a tag's folder, or the folder above it with its `latest` file.
 bool recognises(const Folder& folder, const std::string& chosen);
-void read(const Folder& folder, const std::string& chosen, Reading& reading);
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder);
 
 /// Adds the master weights and optimizer state that a Trainer saved beside a whole model, if they are there.
-void readOptimizerBeside(const Folder& folder, Reading& reading);
+void readOptimizerBeside(const Folder& folder, CheckpointBuilder& builder);
+
+Format descriptor();
 
 } // namespace wscope::deepspeed

@@ -18,13 +18,13 @@ struct OptimizerState {
 };
 
 /// Joins the ranks' flat buffers, and lists the optimizer's settings as values.
-OptimizerState readPartitioned(const TagFolder& tag, const StateFile& model, Reading& reading);
-OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, Reading& reading);
+OptimizerState readPartitioned(const TagFolder& tag, const StateFile& model, CheckpointBuilder& builder);
+OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, CheckpointBuilder& builder);
 
 /// Lists an inner optimizer's `param_groups` with parameters' names in place of buffers' numbers, and each
 /// parameter's `step`, as a plain PyTorch optimizer would have them.
-void listSettings(StateFile& file, pickle::Node inner, const BufferLayout& layout, Reading& reading);
-void listStep(StateFile& file, pickle::Node step, std::span<const NamedShape> parameters, Reading& reading);
+void listSettings(StateFile& file, pickle::Node inner, const BufferLayout& layout, CheckpointBuilder& builder);
+void listStep(StateFile& file, pickle::Node step, std::span<const NamedShape> parameters, CheckpointBuilder& builder);
 /// The dict with a flat buffer's moments and step.
 pickle::Node stateOfBuffer(pickle::Node inner, std::size_t buffer);
 

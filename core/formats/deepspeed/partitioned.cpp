@@ -155,32 +155,32 @@ private:
 
 } // namespace
 
-OptimizerState readPartitioned(const TagFolder& tag, const StateFile& model, Reading& reading)
+OptimizerState readPartitioned(const TagFolder& tag, const StateFile& model, CheckpointBuilder& builder)
 {
     const bool bfloat16 = model.root()["ds_config"]["bf16"]["enabled"].isTrue();
     BufferLayout layout = bufferLayoutAt(model.root()["param_shapes"], model.path());
     std::vector<RankState> ranks(1);
-    ranks[0].failure = reading.attempt([&] {
-        StateFile first(tag.optimizerPath(0, bfloat16), reading);
+    ranks[0].failure = builder.attempt([&] {
+        StateFile first(tag.optimizerPath(0, bfloat16), builder);
         ranks[0] = readRank(first);
         layout = layout.empty() ? bufferLayoutAt(first.root()["param_shapes"], first.path()) : layout;
-        listSettings(first, innerOptimizer(first.root()["optimizer_state_dict"]), layout, reading);
+        listSettings(first, innerOptimizer(first.root()["optimizer_state_dict"]), layout, builder);
     });
     ranks.resize(ranks[0].failure ? rankCountAt(model.root()["dp_world_size"], model.path()) : ranks[0].ranks);
 
     std::vector<std::string> paths;
     paths.reserve(ranks.size());
-    std::vector<Reading> parts(ranks.size(), reading.part());
+    std::vector<CheckpointBuilder> parts(ranks.size(), builder.part());
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
         paths.push_back(tag.optimizerPath(static_cast<int>(rank), bfloat16));
     }
-    parallelFor(ranks.size() - 1, reading.job().silent(), [&](std::size_t i) {
+    parallelFor(ranks.size() - 1, builder.job().silent(), [&](std::size_t i) {
         ranks[i + 1].failure = parts[i + 1].attempt([&] {
             StateFile file(paths[i + 1], parts[i + 1]);
             ranks[i + 1] = readRank(file);
         });
     });
-    std::ranges::for_each(parts, [&](Reading& part) { reading.absorb(std::move(part)); });
+    std::ranges::for_each(parts, [&](CheckpointBuilder& part) { builder.absorb(std::move(part)); });
 
     OptimizerState state{.ranks = static_cast<int>(ranks.size())};
     const auto sample = std::ranges::find_if(ranks, [](const RankState& rank) { return !rank.failure; });

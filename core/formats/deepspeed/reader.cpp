@@ -64,7 +64,7 @@ std::optional<Folder> tagFolderOf(const Folder& folder, const std::string& chose
 }
 
 /// Under stage 3 each rank's model file has a flat piece of every frozen parameter.
-void addFrozenPieces(const TagFolder& tag, StateFile& model, Reading& reading)
+void addFrozenPieces(const TagFolder& tag, StateFile& model, CheckpointBuilder& builder)
 {
     const std::vector<NamedShape> frozen = namedShapesAt(model.root()["frozen_param_shapes"], model.path());
     const std::uint64_t ranks =
@@ -88,8 +88,8 @@ void addFrozenPieces(const TagFolder& tag, StateFile& model, Reading& reading)
     };
     takeFrom(model);
     for (int rank = 1; std::cmp_less(rank, ranks) && !frozen.empty(); ++rank) {
-        const std::optional<Error> failure = reading.attempt([&] {
-            StateFile file(tag.modelPath(rank), reading);
+        const std::optional<Error> failure = builder.attempt([&] {
+            StateFile file(tag.modelPath(rank), builder);
             takeFrom(file);
         });
         for (std::size_t i = 0; failure && i < frozen.size(); ++i) {
@@ -98,13 +98,13 @@ void addFrozenPieces(const TagFolder& tag, StateFile& model, Reading& reading)
     }
     for (std::size_t i = 0; i < frozen.size(); ++i) {
         const std::uint64_t each = pieces[i].front()->elements();
-        addNested(reading, {"model", frozen[i].name},
+        addNested(builder, {"model", frozen[i].name},
                   stripedSource(std::make_shared<const Partitions>(std::move(pieces[i])), 0, each, frozen[i].shape));
     }
 }
 
 /// Under stage 3 the module's parameters are empty placeholders, and only its buffers are real.
-void readModule(const TagFolder& tag, StateFile& model, pytorch::StateWalker& walker, Reading& reading)
+void readModule(const TagFolder& tag, StateFile& model, pytorch::StateWalker& walker, CheckpointBuilder& builder)
 {
     const Node module = model.root()["module"];
     if (!tag.hasModelPerRank()) {
@@ -118,18 +118,18 @@ void readModule(const TagFolder& tag, StateFile& model, pytorch::StateWalker& wa
     for (std::size_t i = 0; i < module.size(); ++i) {
         const std::optional<Tensor> tensor = model.tensors.at(module.value(i));
         if (tensor && buffers.contains(module.key(i).text())) {
-            addNested(reading, {"model", module.key(i).text()}, tensor->stored);
+            addNested(builder, {"model", module.key(i).text()}, tensor->stored);
         }
     }
-    addFrozenPieces(tag, model, reading);
+    addFrozenPieces(tag, model, builder);
 }
 
 /// Gives each tied name the source of the name that owns it, under `root`.
-void addTiedNames(Node tied, std::string_view root, Reading& reading)
+void addTiedNames(Node tied, std::string_view root, CheckpointBuilder& builder)
 {
     std::unordered_map<std::string, SourcePtr> sources;
-    for (std::size_t i = 0; tied.size() > 0 && i < reading.checkpoint.tensors.size(); ++i) {
-        sources.emplace(reading.checkpoint.tensors[i].key, reading.checkpoint.tensors[i].stored);
+    for (std::size_t i = 0; tied.size() > 0 && i < builder.checkpoint.tensors.size(); ++i) {
+        sources.emplace(builder.checkpoint.tensors[i].key, builder.checkpoint.tensors[i].stored);
     }
     for (std::size_t i = 0; i < tied.size(); ++i) {
         // Before it was a dict, this was a list of pairs.
@@ -137,7 +137,7 @@ void addTiedNames(Node tied, std::string_view root, Reading& reading)
         const auto owner =
             sources.find(joinKey(root, (tied.isSequence() ? tied.item(i).item(1) : tied.value(i)).text()));
         if (owner != sources.end() && !sources.contains(joinKey(root, name))) {
-            addNested(reading, {root, name}, owner->second);
+            addNested(builder, {root, name}, owner->second);
         }
     }
 }
@@ -156,38 +156,37 @@ void listModelValues(const StateFile& model, pytorch::StateWalker& walker)
     }
 }
 
-OptimizerState addOptimizer(const TagFolder& tag, const StateFile& model, Reading& reading)
+OptimizerState addOptimizer(const TagFolder& tag, const StateFile& model, CheckpointBuilder& builder)
 {
     OptimizerState state =
-        tag.isUniversal() ? readUniversal(tag, model, reading) : readPartitioned(tag, model, reading);
+        tag.isUniversal() ? readUniversal(tag, model, builder) : readPartitioned(tag, model, builder);
     for (const ParameterState& parameter : state.parameters) {
-        addNested(reading, {"master", parameter.name}, parameter.master);
+        addNested(builder, {"master", parameter.name}, parameter.master);
     }
-    addTiedNames(model.root()["shared_params"], "master", reading);
+    addTiedNames(model.root()["shared_params"], "master", builder);
     for (const ParameterState& parameter : state.parameters) {
         for (const auto& [name, moment] : parameter.moments) {
-            addNested(reading, {"optimizer", "state", parameter.name, name}, moment);
+            addNested(builder, {"optimizer", "state", parameter.name, name}, moment);
         }
     }
     return state;
 }
 
-void readTag(const TagFolder& tag, Reading& reading)
+void readTag(const TagFolder& tag, CheckpointBuilder& builder)
 {
-    StateFile model(tag.modelPath(0), reading);
+    StateFile model(tag.modelPath(0), builder);
     refuseModelParallel(model);
     if (model.root()["param_shapes"].isNone() && !tag.hasOptimizerFiles() && !tag.isUniversal()) {
-        pytorch::read(model.saved, reading);
-        reading.identify("deepspeed", "DeepSpeed without ZeRO");
+        pytorch::read(model.saved, builder);
+        builder.describe("DeepSpeed without ZeRO");
         return;
     }
-    pytorch::StateWalker walker(model.tensors, reading);
-    readModule(tag, model, walker, reading);
-    addTiedNames(model.root()["shared_params"], "model", reading);
-    const OptimizerState state = addOptimizer(tag, model, reading);
+    pytorch::StateWalker walker(model.tensors, builder);
+    readModule(tag, model, walker, builder);
+    addTiedNames(model.root()["shared_params"], "model", builder);
+    const OptimizerState state = addOptimizer(tag, model, builder);
     listModelValues(model, walker);
-    reading.identify("deepspeed",
-                     tag.isUniversal()  ? "DeepSpeed universal checkpoint"
+    builder.describe(tag.isUniversal()  ? "DeepSpeed universal checkpoint"
                      : state.stage == 0 ? "DeepSpeed (bfloat16 optimizer)"
                                         : fmt::format("DeepSpeed ZeRO-{}", state.stage),
                      state.ranks);
@@ -207,24 +206,24 @@ bool recognises(const Folder& folder, const std::string& chosen)
     return tag && (!isPointerName(chosen) || !exists(*tag) || holdsOwnFiles(*tag));
 }
 
-void read(const Folder& folder, const std::string& chosen, Reading& reading)
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder)
 {
     const Folder tag = tagFolderOf(folder, chosen).value();
     if (!exists(tag)) {
         throw Error(ErrorKind::Missing, tag.location(), fmt::format("the folder that '{}' names is missing", chosen),
                     "copy it again, or open another step's folder");
     }
-    readTag(TagFolder(tag), reading);
-    readSideFilesNear(tag.hasFile("config.json") ? tag : folder, reading);
+    readTag(TagFolder(tag), builder);
+    readSideFilesNear(tag.hasFile("config.json") ? tag : folder, builder);
 }
 
-void readOptimizerBeside(const Folder& folder, Reading& reading)
+void readOptimizerBeside(const Folder& folder, CheckpointBuilder& builder)
 {
     const std::optional<Folder> place = tagFolderOf(folder, {});
     if (!place) {
         return;
     }
-    Reading part = reading.part();
+    CheckpointBuilder part = builder.part();
     const std::optional<Error> failure = failureOf([&] {
         const TagFolder tag(*place);
         if (tag.hasOptimizerFiles()) {
@@ -234,9 +233,9 @@ void readOptimizerBeside(const Folder& folder, Reading& reading)
         }
     });
     if (!failure) {
-        reading.absorb(std::move(part));
+        builder.absorb(std::move(part));
     } else if (failure->kind() != ErrorKind::Unsupported) {
-        reading.addDamage(*failure);
+        builder.addDamage(*failure);
     }
 }
 

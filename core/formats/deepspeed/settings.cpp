@@ -41,20 +41,20 @@ Node stateOfBuffer(Node inner, std::size_t buffer)
     return inner.item(buffer);
 }
 
-void listStep(StateFile& file, Node step, std::span<const NamedShape> parameters, Reading& reading)
+void listStep(StateFile& file, Node step, std::span<const NamedShape> parameters, CheckpointBuilder& builder)
 {
     using enum StepKind;
     const std::optional<Value> value = stepAt(step, file);
     for (const NamedShape& parameter : parameters.first(value ? parameters.size() : 0)) {
-        reading.checkpoint.values.push_back(valueUnder(
+        builder.checkpoint.values.push_back(valueUnder(
             {{TextKey, "optimizer"}, {TextKey, "state"}, {TextKey, parameter.name}, {TextKey, "step"}}, *value));
     }
 }
 
-void listSettings(StateFile& file, Node inner, const BufferLayout& layout, Reading& reading)
+void listSettings(StateFile& file, Node inner, const BufferLayout& layout, CheckpointBuilder& builder)
 {
     using enum StepKind;
-    pytorch::StateWalker walker(file.tensors, reading);
+    pytorch::StateWalker walker(file.tensors, builder);
     std::vector<bool> listed(layout.size());
     const Node groups = inner["param_groups"];
     for (std::size_t g = 0; g < groups.size(); ++g) {
@@ -79,11 +79,11 @@ void listSettings(StateFile& file, Node inner, const BufferLayout& layout, Readi
                 }
             }
             setting.value = Value::list(std::move(names));
-            reading.checkpoint.values.push_back(std::move(setting));
+            builder.checkpoint.values.push_back(std::move(setting));
         }
     }
     for (std::size_t buffer = 0; buffer < layout.size(); ++buffer) {
-        listStep(file, stateOfBuffer(inner, buffer)["step"], layout[buffer], reading);
+        listStep(file, stateOfBuffer(inner, buffer)["step"], layout[buffer], builder);
     }
 }
 

@@ -26,9 +26,9 @@ void refuseByNames(const Folder& folder)
 
 } // namespace
 
-StateFile::StateFile(const std::string& path, Reading& reading) : saved(reading.openFile(path))
+StateFile::StateFile(const std::string& path, CheckpointBuilder& builder) : saved(builder.openFile(path))
 {
-    reading.addGlobals(saved.graph().globals());
+    builder.addGlobals(saved.graph().globals());
 }
 
 std::vector<NamedShape> namedShapesAt(Node dict, const std::string& where)
@@ -113,14 +113,14 @@ void refuseModelParallel(const StateFile& model)
     refuseIf(root["ds_config"]["zero_optimization"]["mics_shard_size"].count() > 0U, "MiCS (mics_shard_size)");
 }
 
-void addNested(Reading& reading, std::initializer_list<std::string_view> path, SourcePtr source)
+void addNested(CheckpointBuilder& builder, std::initializer_list<std::string_view> path, SourcePtr source)
 {
     std::string key;
     Nesting nesting;
     for (const std::string_view part : path) {
         appendStep(key, nesting, StepKind::TextKey, part);
     }
-    reading.addTensor(makeTensor(std::move(key), std::move(source), std::move(nesting)));
+    builder.addTensor(makeTensor(std::move(key), std::move(source), std::move(nesting)));
 }
 
 } // namespace wscope::deepspeed

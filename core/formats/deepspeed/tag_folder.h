@@ -1,14 +1,14 @@
 #pragma once
 
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
 #include "core/formats/pytorch/tensor_finder.h"
 
 namespace wscope::deepspeed {
 
 /// One of DeepSpeed's files, opened.
 struct StateFile {
-    StateFile(const std::string& path, Reading& reading);
+    StateFile(const std::string& path, CheckpointBuilder& builder);
 
     const std::string& path() const { return saved.file()->name(); }
     pickle::Node root() const { return saved.root(); }
@@ -55,6 +55,6 @@ void refuseModelParallel(const StateFile& model);
 Error cannotMerge(const std::string& where, std::string_view what);
 
 /// Adds a tensor under a path of text keys.
-void addNested(Reading& reading, std::initializer_list<std::string_view> path, SourcePtr source);
+void addNested(CheckpointBuilder& builder, std::initializer_list<std::string_view> path, SourcePtr source);
 
 } // namespace wscope::deepspeed

@@ -7,11 +7,11 @@ namespace wscope::deepspeed {
 namespace {
 
 /// From stages 1 and 2 the file is a dict with the whole tensor, and from stage 3 a bare flat one.
-SourcePtr readWhole(const std::string& path, const Shape& shape, Reading& reading)
+SourcePtr readWhole(const std::string& path, const Shape& shape, CheckpointBuilder& builder)
 {
     SourcePtr whole;
     const std::optional<Error> failure = failureOf([&] {
-        StateFile file(path, reading);
+        StateFile file(path, builder);
         const pickle::Node node = file.root().kind() == pickle::Kind::Dict ? file.root()["param"] : file.root();
         const SourcePtr stored = file.tensors.require(node, "its content");
         if (stored->elements() != elementCount(shape) || !isPlain(stored->dtype())) {
@@ -25,15 +25,15 @@ SourcePtr readWhole(const std::string& path, const Shape& shape, Reading& readin
 
 } // namespace
 
-OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, Reading& reading)
+OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, CheckpointBuilder& builder)
 {
     const Folder zero = tag.folder().child("zero");
     const BufferLayout layout = bufferLayoutAt(model.root()["param_shapes"], model.path());
     if (zero.hasFile("optimizer_state.pt")) {
-        reading.attempt([&] {
-            StateFile file(zero.path("optimizer_state.pt"), reading);
+        builder.attempt([&] {
+            StateFile file(zero.path("optimizer_state.pt"), builder);
             const pickle::Node root = file.root();
-            listSettings(file, root["param_groups"].isNone() ? root["optimizer_state_dict"] : root, layout, reading);
+            listSettings(file, root["param_groups"].isNone() ? root["optimizer_state_dict"] : root, layout, builder);
         });
     }
     const auto folderOf = [&](const NamedShape& parameter) {
@@ -57,16 +57,16 @@ OptimizerState readUniversal(const TagFolder& tag, const StateFile& model, Readi
         for (const NamedShape& parameter : buffer) {
             const Folder folder = folderOf(parameter);
             ParameterState& added = state.parameters.emplace_back(
-                ParameterState{parameter.name, readWhole(folder.path("fp32.pt"), parameter.shape, reading), {}});
+                ParameterState{parameter.name, readWhole(folder.path("fp32.pt"), parameter.shape, builder), {}});
             if (folder.hasFile("step.pt")) {
-                reading.attempt([&] {
-                    StateFile file(folder.path("step.pt"), reading);
-                    listStep(file, file.root(), std::span(&parameter, 1), reading);
+                builder.attempt([&] {
+                    StateFile file(folder.path("step.pt"), builder);
+                    listStep(file, file.root(), std::span(&parameter, 1), builder);
                 });
             }
             for (const std::string& file : files) {
                 added.moments.emplace_back(file.substr(0, file.size() - 3),
-                                           readWhole(folder.path(file), parameter.shape, reading));
+                                           readWhole(folder.path(file), parameter.shape, builder));
             }
         }
     }

@@ -23,7 +23,10 @@ struct TensorInfo {
 
 class Reader {
 public:
-    Reader(const ByteSourcePtr& file, Reading& reading) : m_file(file), m_reading(reading), m_in(*file, magic.size()) {}
+    Reader(const ByteSourcePtr& file, CheckpointBuilder& builder)
+        : m_file(file), m_builder(builder), m_in(*file, magic.size())
+    {
+    }
 
     void read()
     {
@@ -47,10 +50,10 @@ public:
         }
         checkDisjoint(infos, ends);
         const auto truncated =
-            m_reading.attempt([&] { checkRange(*m_file, 0, ends.empty() ? 0 : std::ranges::max(ends)); });
+            m_builder.attempt([&] { checkRange(*m_file, 0, ends.empty() ? 0 : std::ranges::max(ends)); });
         for (std::size_t i = 0; i < infos.size(); ++i) {
             const TensorInfo& info = infos[i];
-            m_reading.addTensor(makeTensor(
+            m_builder.addTensor(makeTensor(
                 info.name, ends[i] > m_file->size() ? unreadableSource(dtypeNumbered(info.type), info.shape, *truncated)
                                                     : sourceOf(info)));
         }
@@ -149,12 +152,12 @@ private:
         std::uint32_t type = valueType();
         plain.value = value(type, 0);
         plain.storedType = valueTypes[type].name;
-        m_reading.checkpoint.values.push_back(std::move(plain));
+        m_builder.checkpoint.values.push_back(std::move(plain));
     }
 
     std::uint64_t alignment() const
     {
-        const PlainValue* given = m_reading.checkpoint.findValue(alignmentKey);
+        const PlainValue* given = m_builder.checkpoint.findValue(alignmentKey);
         const std::uint64_t value = given != nullptr ? given->value.unsignedInteger().value_or(0) : defaultAlignment;
         if (!std::has_single_bit(value) || value > UINT32_MAX) {
             throw malformed(m_file->name(), "its general.alignment is not a power of two");
@@ -217,7 +220,7 @@ private:
     }
 
     const ByteSourcePtr& m_file;
-    Reading& m_reading;
+    CheckpointBuilder& m_builder;
     ByteReader m_in;
     bool m_bigEndian = false;
     std::uint64_t m_values = 0;
@@ -230,10 +233,10 @@ bool recognises(std::string_view head)
     return head.starts_with(magic);
 }
 
-void read(const ByteSourcePtr& file, Reading& reading)
+void read(const ByteSourcePtr& file, CheckpointBuilder& builder)
 {
-    reading.identify("gguf", "GGUF");
-    Reader(file, reading).read();
+    builder.describe("GGUF");
+    Reader(file, builder).read();
 }
 
 } // namespace wscope::gguf

@@ -33,17 +33,17 @@ bool recognisesSplit(const Folder&, const std::string& chosen)
     return groups && numberIn(groups->back()) > 1;
 }
 
-void readSplit(const Folder& folder, const std::string& chosen, Reading& reading)
+void readSplit(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder)
 {
     const std::vector<std::string> groups = splitPattern().groups(chosen).value();
-    reading.checkpoint.location = folder.path(chosen);
+    builder.checkpoint.location = folder.path(chosen);
     std::vector<std::string> paths;
     for (int i = 1; i <= numberIn(groups[1]); ++i) {
         paths.push_back(folder.path(fmt::format("{}-{:05}-of-{}.gguf", groups[0], i, groups[1])));
     }
-    std::vector<FileReading> files = readFiles(paths, reading);
+    std::vector<FileContents> files = readFiles(paths, builder);
     for (std::size_t i = 0; i < files.size(); ++i) {
-        Checkpoint& part = files[i].reading.checkpoint;
+        Checkpoint& part = files[i].builder.checkpoint;
         if (countIn(part, "split.no").value_or(i) != i ||
             countIn(part, "split.count").value_or(files.size()) != files.size()) {
             throw mixedSplits(paths[i], "its split.no or split.count contradicts its name");
@@ -51,22 +51,22 @@ void readSplit(const Folder& folder, const std::string& chosen, Reading& reading
         if (i > 0) {
             part.values.clear(); // Only the first has the model's metadata.
         }
-        reading.absorb(std::move(files[i].reading));
+        builder.absorb(std::move(files[i].builder));
     }
-    const std::size_t found = reading.checkpoint.tensors.size();
-    const std::uint64_t expected = countIn(reading.checkpoint, "split.tensors.count").value_or(found);
-    if (reading.checkpoint.damage.empty() && expected != found) {
-        reading.addDamage(
+    const std::size_t found = builder.checkpoint.tensors.size();
+    const std::uint64_t expected = countIn(builder.checkpoint, "split.tensors.count").value_or(found);
+    if (builder.checkpoint.damage.empty() && expected != found) {
+        builder.addDamage(
             mixedSplits(paths.front(), fmt::format("its files hold {}, not {}", countOf(found, "tensor"), expected)));
     }
-    reading.identify("gguf", fmt::format("GGUF ({} files)", files.size()));
+    builder.describe(fmt::format("GGUF ({} files)", files.size()));
 }
 
-void requireWholeSplit(const std::string& file, Reading& reading)
+void requireWholeSplit(const std::string& file, CheckpointBuilder& builder)
 {
-    const std::uint64_t files = countIn(reading.checkpoint, "split.count").value_or(0);
-    if (reading.checkpoint.format == "gguf" && files > 1) {
-        reading.addDamage({ErrorKind::Missing, file,
+    const std::uint64_t files = countIn(builder.checkpoint, "split.count").value_or(0);
+    if (files > 1) {
+        builder.addDamage({ErrorKind::Missing, file,
                            fmt::format("it is one of {} files, and its name does not lead to the others", files),
                            fmt::format("name them as in model-00001-of-{:05}.gguf", files)});
     }

@@ -130,7 +130,7 @@ std::uint64_t alignmentOf(const Checkpoint& checkpoint)
 
 Layout layOutFile(const Checkpoint& checkpoint, const LayoutOptions&)
 {
-    if (checkpoint.format != "gguf") {
+    if (!checkpoint.abilities.usesGgmlNames) {
         throw Error(ErrorKind::Unsupported, checkpoint.location,
                     "GGUF is written only from GGUF, because it needs a model's architecture, names and tokenizer in "
                     "ggml's terms",

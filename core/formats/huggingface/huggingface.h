@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/format.h"
 
 /// A model's folder: one file or an index of shards, with its config and perhaps a Trainer's state.
 namespace wscope::huggingface {
@@ -23,9 +22,11 @@ bool isIndexName(std::string_view name);
 bool isWeightsName(std::string_view name);
 
 bool recognises(const Folder& folder, const std::string& chosen);
-void read(const Folder& folder, const std::string& chosen, Reading& reading);
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder);
 
 /// Reads the shards, and settles by the index which copy of a repeated tensor counts.
-void readShards(const Folder& folder, const Weights& weights, Reading& reading);
+void readShards(const Folder& folder, const Weights& weights, CheckpointBuilder& builder);
+
+Format descriptor();
 
 } // namespace wscope::huggingface

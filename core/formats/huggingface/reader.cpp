@@ -10,11 +10,19 @@
 namespace wscope::huggingface {
 namespace {
 
+std::string_view kindOf(std::string_view weightsName, bool isTraining)
+{
+    if (isTraining) {
+        return "Trainer checkpoint";
+    }
+    return weightsName.starts_with("adapter_") ? "PEFT adapter" : "Hugging Face model";
+}
+
 /// Lists the other weight files, which a loader passes over.
-void noteOtherCopies(const Folder& folder, Reading& reading)
+void noteOtherCopies(const Folder& folder, CheckpointBuilder& builder)
 {
     std::unordered_set<std::string> used;
-    for (const CheckpointFile& file : reading.checkpoint.files) {
+    for (const CheckpointFile& file : builder.checkpoint.files) {
         used.insert(file.name);
     }
     std::vector<std::string> others;
@@ -23,13 +31,13 @@ void noteOtherCopies(const Folder& folder, Reading& reading)
         if (!entry.isFolder && isWeightsName(entry.name) && !used.contains(entry.name)) {
             const std::string path = folder.path(entry.name);
             const std::uint64_t size = entry.size > 0 ? entry.size : statLocation(path).value_or(entry).size;
-            reading.listIgnored(path, size);
+            builder.listIgnored(path, size);
             others.push_back(entry.name);
             bytes += size;
         }
     }
     if (!others.empty()) {
-        reading.addFinding(
+        builder.addFinding(
             {.check = "duplicate-weights",
              .message = fmt::format("The folder also holds {} of other weight files, which are not read: {}.",
                                     formatBytes(bytes), listOf(others)),
@@ -40,33 +48,31 @@ void noteOtherCopies(const Folder& folder, Reading& reading)
 
 } // namespace
 
-void read(const Folder& folder, const std::string& chosen, Reading& reading)
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder)
 {
     const Weights weights = findWeights(folder, chosen).value();
     if (!chosen.empty() && findWeights(folder, {}) != weights) {
-        reading.checkpoint.location = folder.path(chosen);
+        builder.checkpoint.location = folder.path(chosen);
     }
-    readShards(folder, weights, reading);
-    const std::size_t shards = reading.checkpoint.files.size() - (weights.index.empty() ? 0 : 1);
+    readShards(folder, weights, builder);
+    const std::size_t shards = builder.checkpoint.files.size() - (weights.index.empty() ? 0 : 1);
     const std::string& name = weights.index.empty() ? weights.files.front() : weights.index;
-    noteOtherCopies(folder, reading);
-    readSideFiles(folder, reading);
+    noteOtherCopies(folder, builder);
+    readSideFiles(folder, builder);
 
     // A published model often keeps its training_args.bin, which is no part of it.
     const bool isTraining = folder.hasFile("optimizer.pt") || folder.hasFile("optimizer.bin") ||
                             folder.hasFile("scheduler.pt") || folder.hasFile("latest") ||
                             folder.hasFile(accelerateMark);
     if (isTraining) {
-        readTrainingFiles(folder, reading);
-        deepspeed::readOptimizerBeside(folder, reading);
+        readTrainingFiles(folder, builder);
+        deepspeed::readOptimizerBeside(folder, builder);
     }
-    const std::string_view kind = isTraining                     ? "Trainer checkpoint"
-                                  : name.starts_with("adapter_") ? "PEFT adapter"
-                                                                 : "Hugging Face model";
-    reading.identify("huggingface",
-                     fmt::format("{} ({}{})", kind, contains(name, ".safetensors") ? "safetensors" : "PyTorch",
+    const bool isSafetensors = contains(name, ".safetensors");
+    builder.checkpoint.abilities.sortsKeys = isSafetensors;
+    builder.describe(fmt::format("{} ({}{})", kindOf(name, isTraining), isSafetensors ? "safetensors" : "PyTorch",
                                  shards > 1 ? ", " + countOf(shards, "shard") : ""),
-                     reading.checkpoint.ranks);
+                     builder.checkpoint.ranks);
 }
 
 } // namespace wscope::huggingface

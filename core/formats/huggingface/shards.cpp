@@ -10,12 +10,12 @@
 namespace wscope::huggingface {
 namespace {
 
-void warn(Reading& reading, std::vector<std::string> keys, std::string_view fault, std::string why)
+void warn(CheckpointBuilder& builder, std::vector<std::string> keys, std::string_view fault, std::string why)
 {
     if (!keys.empty()) {
         std::string message =
             fmt::format("{} {}: {}.", countOf(keys.size(), "tensor is", "tensors are"), fault, listOf(keys));
-        reading.addFinding({.check = "index-mismatch",
+        builder.addFinding({.check = "index-mismatch",
                             .severity = Severity::Warning,
                             .keys = std::move(keys),
                             .message = std::move(message),
@@ -27,7 +27,7 @@ void warn(Reading& reading, std::vector<std::string> keys, std::string_view faul
 /// Holds what the shards contain against what the index says.
 class Reconciler {
 public:
-    Reconciler(const Value& index, const std::vector<std::string>& files, std::vector<FileReading>& shards)
+    Reconciler(const Value& index, const std::vector<std::string>& files, std::vector<FileContents>& shards)
         : m_index(index), m_shards(shards)
     {
         std::unordered_map<std::string_view, std::size_t> positions;
@@ -39,35 +39,35 @@ public:
             m_keys[key].mapped = positions.at(file.text());
         }
         for (std::size_t i = 0; i < shards.size(); ++i) {
-            for (const Tensor& tensor : shards[i].reading.checkpoint.tensors) {
+            for (const Tensor& tensor : shards[i].builder.checkpoint.tensors) {
                 Owners& owners = m_keys[tensor.key];
                 owners.used = owners.used && owners.used == owners.mapped ? owners.used : i;
             }
         }
     }
 
-    void moveInto(Reading& reading)
+    void moveInto(CheckpointBuilder& builder)
     {
         for (std::size_t i = 0; i < m_shards.size(); ++i) {
-            Checkpoint& shard = m_shards[i].reading.checkpoint;
+            Checkpoint& shard = m_shards[i].builder.checkpoint;
             std::erase_if(shard.tensors, [&](const Tensor& tensor) { return !accept(tensor.key, i); });
             std::erase_if(shard.values, [&](const PlainValue& value) { return !m_valueKeys.insert(value.key).second; });
-            reading.absorb(std::move(m_shards[i].reading));
+            builder.absorb(std::move(m_shards[i].builder));
         }
         std::vector<std::string> absent;
         for (const auto& entry : m_index["weight_map"].fields()) {
             const Owners& owners = m_keys.at(entry.first);
             if (const std::optional<Error>& failure = m_shards[*owners.mapped].failure; failure && !owners.used) {
-                reading.addLostTensor(entry.first, *failure);
+                builder.addLostTensor(entry.first, *failure);
             } else if (!owners.used && !m_valueKeys.contains(entry.first)) {
                 absent.push_back(entry.first);
             }
         }
-        warn(reading, m_repeated, "stored in more than one shard",
+        warn(builder, m_repeated, "stored in more than one shard",
              "The copy that the index names is shown, but transformers takes the one that it reads last.");
-        warn(reading, m_unmapped, "stored where the index does not say",
+        warn(builder, m_unmapped, "stored where the index does not say",
              "Some loaders take every tensor in a shard, and others only what the index lists.");
-        warn(reading, absent, "listed in the index but in no shard",
+        warn(builder, absent, "listed in the index but in no shard",
              "transformers only logs a missing weight, and initialises it afresh.");
     }
 
@@ -97,7 +97,7 @@ private:
     }
 
     const Value& m_index;
-    std::vector<FileReading>& m_shards;
+    std::vector<FileContents>& m_shards;
     std::unordered_map<std::string, Owners> m_keys;
     std::unordered_set<std::string> m_valueKeys;
     std::vector<std::string> m_repeated;
@@ -106,12 +106,12 @@ private:
 
 } // namespace
 
-void readShards(const Folder& folder, const Weights& weights, Reading& reading)
+void readShards(const Folder& folder, const Weights& weights, CheckpointBuilder& builder)
 {
     Value index;
     std::vector<std::string> files = weights.files;
     if (!weights.index.empty()) {
-        index = readJson(*reading.openFile(folder.path(weights.index), FileRole::Index));
+        index = readJson(*builder.openFile(folder.path(weights.index), FileRole::Index));
         if (!index["weight_map"].isDict()) {
             throw malformed(folder.path(weights.index), "the index has no weight_map");
         }
@@ -122,15 +122,15 @@ void readShards(const Folder& folder, const Weights& weights, Reading& reading)
     for (const std::string& file : files) {
         paths.push_back(folder.pathOfUntrusted(file, folder.path(weights.index)));
     }
-    std::vector<FileReading> shards = readFiles(paths, reading);
+    std::vector<FileContents> shards = readFiles(paths, builder);
     if (shards.size() == 1 && weights.index.empty()) {
         if (shards.front().failure) {
             throw Error(*shards.front().failure);
         }
-        reading.absorb(std::move(shards.front().reading));
+        builder.absorb(std::move(shards.front().builder));
         return;
     }
-    Reconciler(index, files, shards).moveInto(reading);
+    Reconciler(index, files, shards).moveInto(builder);
 }
 
 } // namespace wscope::huggingface

@@ -65,8 +65,8 @@ TensorList withoutTiedHead(TensorList tensors, const Checkpoint& checkpoint, Lay
 std::string stemFor(const Checkpoint& checkpoint, std::string_view usual)
 {
     const auto has = [&](std::string_view key) { return checkpoint.findValue(key) != nullptr; };
-    if (const std::string family = familyOf(checkpoint); !isUnder(family, "model")) {
-        return family.substr(0, family.find('.'));
+    if (const std::string model = modelNameOf(checkpoint); !isUnder(model, "model")) {
+        return model.substr(0, model.find('.'));
     }
     if (has("adapter_config.peft_type") && checkpoint.findFile("config.json") == nullptr) {
         return "adapter_model";
@@ -110,7 +110,7 @@ void layOutWeights(const TensorList& tensors, const WeightFormat& format, const 
 Layout layOutFolder(const Checkpoint& checkpoint, const WeightFormat& format, const LayoutOptions& options)
 {
     Layout layout{.files = layOutSideFiles(checkpoint)};
-    if (format.stem != "adapter_model" && checkpoint.format == "huggingface") {
+    if (format.stem != "adapter_model" && checkpoint.abilities.isModelFolder) {
         // With it, a loader would look for an adapter that is not part of this model.
         std::erase_if(layout.files, [](const FileLayout& file) { return file.name == "adapter_config.json"; });
     }

@@ -1,6 +1,6 @@
 #include "core/formats/numpy/array.h"
 
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/kernels/elements.h"
 #include "core/tensor/views.h"
 

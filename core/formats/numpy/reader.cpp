@@ -57,7 +57,7 @@ std::optional<Shape> parseShape(std::string_view tuple)
 }
 
 /// `np.save` of a dict or a ragged list pickles an array of objects, whose state ends with the list of them.
-void readObjects(const std::string& key, const ByteSourcePtr& pickled, bool isSingle, Reading& reading)
+void readObjects(const std::string& key, const ByteSourcePtr& pickled, bool isSingle, CheckpointBuilder& builder)
 {
     pytorch::TorchFile file(pickled);
     pytorch::TensorFinder tensors(file);
@@ -65,28 +65,28 @@ void readObjects(const std::string& key, const ByteSourcePtr& pickled, bool isSi
     if (!objects.isSequence()) {
         throw malformed(pickled->name(), "it declares an array of objects, and holds something else");
     }
-    pytorch::StateWalker(tensors, reading).walk(isSingle ? objects.item(0) : objects, key);
+    pytorch::StateWalker(tensors, builder).walk(isSingle ? objects.item(0) : objects, key);
 }
 
 /// An array of text, dates or records is listed as a value. Raw bytes may be bfloat16 or fp8 from
 /// ml_dtypes, and the file does not say which.
 void addUnusual(const std::string& key, std::string_view descr, const Shape& shape, const std::string& where,
-                Reading& reading)
+                CheckpointBuilder& builder)
 {
     if (descr.ends_with("V2") || descr.ends_with("V1") || descr.ends_with("f1")) {
         const Error unknown(
             ErrorKind::Unsupported, where,
             fmt::format("{} has the type {}, which does not say what its bytes mean", inQuotes(key), inQuotes(descr)),
             "save it as float32, or as safetensors");
-        reading.addTensor(makeTensor(key, unreadableSource(DType::Unknown, shape, unknown)));
+        builder.addTensor(makeTensor(key, unreadableSource(DType::Unknown, shape, unknown)));
     } else {
         const std::string what = fmt::format("NumPy array of {}, {}", inQuotes(descr), formatShape(shape));
-        reading.checkpoint.values.push_back({.key = key, .value = Value::foreign(what)});
+        builder.checkpoint.values.push_back({.key = key, .value = Value::foreign(what)});
     }
 }
 
 /// A lone file has no name for its array.
-void readArray(const std::string& name, const ByteSourcePtr& bytes, Reading& reading)
+void readArray(const std::string& name, const ByteSourcePtr& bytes, CheckpointBuilder& builder)
 {
     const std::string key = name.empty() ? "tensor" : name;
     const std::string front = readString(*bytes, 0, 12);
@@ -111,15 +111,15 @@ void readArray(const std::string& name, const ByteSourcePtr& bytes, Reading& rea
     declaredBytes(bytes->name(), key, type ? type->dtype : DType::UInt8, *shape);
     if (descr == "|O") {
         const ByteSourcePtr pickled = sliceOf(bytes, start + size, bytes->size() - start - size);
-        readObjects(name, pickled, shape->empty(), reading);
+        readObjects(name, pickled, shape->empty(), builder);
         return;
     }
     if (!type) {
-        addUnusual(key, descr, *shape, bytes->name(), reading);
+        addUnusual(key, descr, *shape, bytes->name(), builder);
         return;
     }
     const Shape strides = order == "True" ? columnMajorStrides(*shape) : rowMajorStrides(*shape);
-    reading.addTensor(makeTensor(key, arraySource(*type, *shape, strides, bytes, start + size)));
+    builder.addTensor(makeTensor(key, arraySource(*type, *shape, strides, bytes, start + size)));
 }
 
 bool isArray(const ZipEntry& entry)
@@ -134,10 +134,10 @@ bool recognises(std::string_view head)
     return head.starts_with(magic);
 }
 
-void readNpy(const ByteSourcePtr& file, Reading& reading)
+void readNpy(const ByteSourcePtr& file, CheckpointBuilder& builder)
 {
-    reading.identify("npy", "NumPy array");
-    readArray("", file, reading);
+    builder.describe("NumPy array");
+    readArray("", file, builder);
 }
 
 bool isNpz(const ZipArchive& archive)
@@ -145,15 +145,15 @@ bool isNpz(const ZipArchive& archive)
     return archive.entries().empty() || std::ranges::any_of(archive.entries(), isArray);
 }
 
-void readNpz(const ZipArchive& archive, Reading& reading)
+void readNpz(const ZipArchive& archive, CheckpointBuilder& builder)
 {
-    reading.identify("npz", "NumPy archive");
+    builder.describe("NumPy archive");
     for (const ZipEntry& entry : archive.entries()) {
         if (isArray(entry)) {
-            reading.job().throwIfStopped();
+            builder.job().throwIfStopped();
             const std::string key(entry.name.substr(0, entry.name.size() - 4));
-            if (const auto failure = failureOf([&] { readArray(key, archive.open(entry), reading); })) {
-                reading.addLostTensor(key, *failure);
+            if (const auto failure = failureOf([&] { readArray(key, archive.open(entry), builder); })) {
+                builder.addLostTensor(key, *failure);
             }
         }
     }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/format.h"
 #include "core/formats/writing/writing.h"
 
 /// accelerate's offload folders: an index of raw files, and of tensors inside safetensors files.
@@ -13,9 +12,11 @@ constexpr std::string_view indexName = "index.json";
 Value indexIn(const Folder& folder);
 
 bool recognises(const Folder& folder, const std::string& chosen);
-void read(const Folder& folder, const std::string& chosen, Reading& reading);
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder);
 
 /// Points at tensors that lie unchanged in a local safetensors file, and writes the rest.
 Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options);
+
+Format descriptor();
 
 } // namespace wscope::offload

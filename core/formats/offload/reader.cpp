@@ -18,8 +18,8 @@ bool isEntry(const Value::Fields::value_type& field)
 
 class EntryReader {
 public:
-    EntryReader(const Folder& folder, Reading& reading)
-        : m_folder(folder), m_index(folder.path(indexName)), m_reading(reading)
+    EntryReader(const Folder& folder, CheckpointBuilder& builder)
+        : m_folder(folder), m_index(folder.path(indexName)), m_builder(builder)
     {
     }
 
@@ -58,7 +58,7 @@ private:
         const std::uint64_t size = declaredBytes(m_index, key, dtype, shape);
         ByteSourcePtr file;
         const std::optional<Error> failure = failureOf([&] {
-            file = m_reading.openFile(m_folder.pathOfUntrusted(key + ".dat", m_index));
+            file = m_builder.openFile(m_folder.pathOfUntrusted(key + ".dat", m_index));
             checkRange(*file, 0, size);
         });
         return failure ? unreadableSource(dtype, shape, *failure) : denseSource(dtype, shape, file);
@@ -87,11 +87,11 @@ private:
         if (isNew) {
             PointedFile& pointed = place->second;
             pointed.failure = failureOf([&] {
-                const ByteSourcePtr file = m_reading.openFile(locate(written));
+                const ByteSourcePtr file = m_builder.openFile(locate(written));
                 if (!safetensors::recognises(headOf(*file))) {
                     throw notACheckpoint(*file);
                 }
-                Reading part = m_reading.part();
+                CheckpointBuilder part = m_builder.part();
                 safetensors::read(file, part);
                 for (const Tensor& tensor : part.checkpoint.tensors) {
                     pointed.tensors.emplace(tensor.key, tensor.stored);
@@ -127,7 +127,7 @@ private:
 
     const Folder& m_folder;
     std::string m_index;
-    Reading& m_reading;
+    CheckpointBuilder& m_builder;
     std::unordered_map<std::string, PointedFile> m_files;
     std::map<std::pair<const TensorSource*, DType>, SourcePtr> m_casts; // so that tied keys stay tied
 };
@@ -156,24 +156,24 @@ bool recognises(const Folder& folder, const std::string& chosen)
             std::ranges::any_of(folder.entries(), [](const Entry& entry) { return entry.name.ends_with(".dat"); }));
 }
 
-void read(const Folder& folder, const std::string&, Reading& reading)
+void read(const Folder& folder, const std::string&, CheckpointBuilder& builder)
 {
-    const Value index = readJson(*reading.openFile(folder.path(indexName), FileRole::Index));
+    const Value index = readJson(*builder.openFile(folder.path(indexName), FileRole::Index));
     if (!index.isDict() || !std::ranges::all_of(index.fields(), isEntry)) {
         throw malformed(folder.path(indexName), "it is not an offload index: an entry has neither a shape nor a file");
     }
-    EntryReader entries(folder, reading);
+    EntryReader entries(folder, builder);
     for (const auto& field : index.fields()) {
         SourcePtr source;
         if (const std::optional<Error> failure =
                 failureOf([&] { source = entries.sourceOf(field.first, field.second); })) {
-            reading.addLostTensor(field.first, *failure);
+            builder.addLostTensor(field.first, *failure);
         } else {
-            reading.addTensor(makeTensor(field.first, std::move(source)));
+            builder.addTensor(makeTensor(field.first, std::move(source)));
         }
     }
-    readSideFiles(folder, reading);
-    reading.identify("offload", "accelerate offload folder");
+    readSideFiles(folder, builder);
+    builder.describe("accelerate offload folder");
 }
 
 } // namespace wscope::offload

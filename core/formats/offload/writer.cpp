@@ -46,12 +46,12 @@ private:
             // Only the folder is resolved: in a hub cache the file is a link to a blob with no name.
             const std::filesystem::path path = std::filesystem::absolute(bytes->name());
             file.absolutePath = (std::filesystem::weakly_canonical(path.parent_path()) / path.filename()).string();
-            Reading reading({}, true, {});
-            safetensors::read(bytes, reading);
-            for (Tensor& tensor : reading.checkpoint.tensors) {
+            CheckpointBuilder builder({}, true, {});
+            safetensors::read(bytes, builder);
+            for (Tensor& tensor : builder.checkpoint.tensors) {
                 // The library refuses a damaged file whole, so its sound tensors have to be copied.
                 if (const std::optional<Extent> extent = tensor.stored->extent();
-                    extent && reading.checkpoint.damage.empty()) {
+                    extent && builder.checkpoint.damage.empty()) {
                     file.byOffset.emplace(extent->offset, std::move(tensor));
                 }
             }

@@ -3,11 +3,9 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
-#include "core/formats/gguf/gguf.h"
-#include "core/formats/numpy/numpy.h"
-#include "core/formats/pytorch/pytorch.h"
-#include "core/formats/safetensors/safetensors.h"
 
+#include "core/containers/zip.h"
+#include "core/formats/formats.h"
 #include <algorithm>
 #include <array>
 #include <fmt/format.h>
@@ -15,46 +13,7 @@
 namespace wscope {
 namespace {
 
-struct FileFormat {
-    bool (*recognises)(std::string_view head);
-    void (*read)(const ByteSourcePtr& file, Reading& reading);
-};
-
-void readZip(const ByteSourcePtr& file, Reading& reading)
-{
-    const auto archive = std::make_shared<const ZipArchive>(file);
-    if (pytorch::TorchFile::isTorchArchive(*archive)) {
-        pytorch::TorchFile saved(archive);
-        pytorch::read(saved, reading);
-    } else if (numpy::isNpz(*archive)) {
-        numpy::readNpz(*archive, reading);
-    } else if (std::ranges::any_of(archive->entries(),
-                                   [](const ZipEntry& entry) { return entry.name.ends_with("/archive_format"); })) {
-        throw Error(ErrorKind::Unsupported, file->name(),
-                    "it is a program that torch.export wrote, which is not supported",
-                    "save its state_dict with torch.save, and open that");
-    } else {
-        throw Error(ErrorKind::Unsupported, file->name(), "it is a zip archive that neither PyTorch nor NumPy wrote",
-                    "unpack it, and open what is inside");
-    }
-}
-
-void readPickle(const ByteSourcePtr& file, Reading& reading)
-{
-    pytorch::TorchFile saved(file);
-    pytorch::read(saved, reading);
-}
-
-// The length that starts a safetensors file can look like the magic number of a zip file or a pickle.
-constexpr auto fileFormats = std::to_array<FileFormat>({
-    {gguf::recognises, gguf::read},
-    {safetensors::recognises, safetensors::read},
-    {numpy::recognises, numpy::readNpy},
-    {ZipArchive::recognises, readZip},
-    {pytorch::TorchFile::isPickle, readPickle},
-    {pytorch::isTorchTar, readPickle},
-});
-
+/// A kind of file that people mistake for a checkpoint.
 struct Stranger {
     std::size_t offset;
     std::string_view magic;
@@ -82,6 +41,17 @@ constexpr auto strangers = std::to_array<Stranger>({
     {0, "fmgg", "a GGML file from before GGUF", "convert it to GGUF with llama.cpp"},
     {0, "tjgg", "a GGML file from before GGUF", "convert it to GGUF with llama.cpp"},
 });
+
+Error foreignArchive(const ZipArchive& archive, const std::string& where)
+{
+    const auto marksProgram = [](const ZipEntry& entry) { return entry.name.ends_with("/archive_format"); };
+    if (std::ranges::any_of(archive.entries(), marksProgram)) {
+        return {ErrorKind::Unsupported, where, "it is a program that torch.export wrote, which is not supported",
+                "save its state_dict with torch.save, and open that"};
+    }
+    return {ErrorKind::Unsupported, where, "it is a zip archive that neither PyTorch nor NumPy wrote",
+            std::string(unpack)};
+}
 
 bool isWebPage(std::string_view head)
 {
@@ -126,23 +96,25 @@ Error notACheckpoint(const ByteSource& file)
             "choose a safetensors, PyTorch, GGUF or NumPy file, or a checkpoint's folder"};
 }
 
-void readFile(const ByteSourcePtr& file, Reading& reading)
+const Format& readFile(const ByteSourcePtr& file, CheckpointBuilder& builder)
 {
-    const std::string head = headOf(*file);
-    for (const FileFormat& format : fileFormats) {
-        if (format.recognises(head)) {
-            format.read(file, reading);
-            return;
-        }
+    const Folder folder(parentOf(file->name()));
+    const Candidate candidate(folder, baseName(file->name()), file);
+    const Format* format = fileFormatOf(candidate);
+    if (format == nullptr) {
+        throw candidate.zip() ? foreignArchive(*candidate.zip(), file->name()) : notACheckpoint(*file);
     }
-    throw notACheckpoint(*file);
+    builder.checkpoint.format = format->name;
+    builder.checkpoint.abilities = format->abilities;
+    format->fileReader.read(candidate, builder);
+    return *format;
 }
 
-std::vector<FileReading> readFiles(const std::vector<std::string>& paths, const Reading& whole)
+std::vector<FileContents> readFiles(const std::vector<std::string>& paths, const CheckpointBuilder& whole)
 {
-    std::vector<FileReading> files(paths.size(), {whole.part(), std::nullopt});
+    std::vector<FileContents> files(paths.size(), {whole.part(), std::nullopt});
     parallelFor(paths.size(), whole.job().silent(), [&](std::size_t i) {
-        Reading& part = files[i].reading;
+        CheckpointBuilder& part = files[i].builder;
         files[i].failure = part.attempt([&] { readFile(part.openFile(paths[i]), part); });
         if (files[i].failure) {
             part.checkpoint.tensors.clear();

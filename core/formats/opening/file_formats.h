@@ -1,18 +1,20 @@
 #pragma once
 
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 
 namespace wscope {
 
-/// Reads one file into an empty reading, whichever format its content has.
-void readFile(const ByteSourcePtr& file, Reading& reading);
-struct FileReading {
-    Reading reading;
-    std::optional<Error> failure; // also in the reading, as damage
+struct Format;
+
+/// Reads one file into an empty builder, and returns the format that it turned out to have.
+const Format& readFile(const ByteSourcePtr& file, CheckpointBuilder& builder);
+struct FileContents {
+    CheckpointBuilder builder;
+    std::optional<Error> failure; // also in the builder, as damage
 };
 
 /// Reads several files side by side, each into a part of `whole`.
-std::vector<FileReading> readFiles(const std::vector<std::string>& paths, const Reading& whole);
+std::vector<FileContents> readFiles(const std::vector<std::string>& paths, const CheckpointBuilder& whole);
 
 /// Says what a file is instead of a checkpoint: empty, a Git LFS pointer, a web page, an archive.
 Error notACheckpoint(const ByteSource& file);

@@ -1,7 +1,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/deepspeed/deepspeed.h"
-#include "core/formats/opening/folder_formats.h"
+#include "core/formats/formats.h"
 #include "core/formats/opening/open.h"
 #include "core/formats/opening/rank_pieces.h"
 #include "core/formats/opening/steps.h"
@@ -19,9 +19,9 @@ constexpr std::size_t mostFolders = 5000;
 /// Content decides how a file is read, but a search goes by names so as to open nothing.
 bool looksLikeCheckpoint(std::string_view name)
 {
-    static const NamePattern weights(R"((?i:.+\.(?:safetensors|sft|pt|pth|pth\.tar|bin|ckpt|gguf|npz|npy|pkl)))");
+
     static const NamePattern part(R"(.+\.pt\.info\.pt|.+-0*(?:[2-9]|[1-9]\d+)-of-\d+\.\w+)");
-    return weights.matches(name) && !part.matches(name) && !isTrainingFile(name);
+    return formatByExtension(name) != nullptr && !part.matches(name) && !isTrainingFile(name);
 }
 
 class Search {
@@ -34,7 +34,7 @@ public:
             addSnapshots(root);
             return m_found;
         }
-        const bool isCheckpoint = folderFormatOf(root) != nullptr;
+        const bool isCheckpoint = folderFormatOf(Candidate(root)) != nullptr;
         addInside(root, "", isCheckpoint, 0);
         if (isCheckpoint) {
             // What lies inside a checkpoint is a part of it, unless it is a series of steps.
@@ -71,7 +71,7 @@ private:
 
     void addFolder(const Folder& folder, const std::string& label, int depth)
     {
-        if (folderFormatOf(folder) != nullptr || unmergeableLayout(folder)) {
+        if (folderFormatOf(Candidate(folder)) != nullptr || unmergeableLayout(folder)) {
             m_found.push_back({folder.location(), label, stepIn(label)});
         } else if (depth <= deepestSearch) {
             addInside(folder, label + "/", false, depth);

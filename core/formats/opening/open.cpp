@@ -2,10 +2,8 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/dcp/dcp.h"
-#include "core/formats/gguf/gguf.h"
+#include "core/formats/formats.h"
 #include "core/formats/opening/file_formats.h"
-#include "core/formats/opening/folder_formats.h"
 #include "core/formats/opening/rank_pieces.h"
 #include "core/formats/side_files/side_files.h"
 #include "core/quantization/scales.h"
@@ -24,7 +22,7 @@ public:
         const std::optional<Entry> entry = statLocation(location);
         if (!entry && isRemote(location)) {
             // A server that lists nothing may still have a checkpoint's files under that name. If not, let it say why.
-            if (const FolderFormat* format = folderFormatOf(Folder(location))) {
+            if (const Format* format = folderFormatOf(Candidate(Folder(location)))) {
                 return readWhole(*format, Folder(location), {});
             }
             openBytes(location);
@@ -36,34 +34,37 @@ public:
     }
 
 private:
-    Checkpoint readWhole(const FolderFormat& format, const Folder& folder, const std::string& chosen) const
+    Checkpoint readWhole(const Format& format, const Folder& folder, const std::string& chosen) const
     {
-        Reading reading(folder.location(), m_options.partial, m_job);
-        reading.checkpoint.location = folder.location();
-        format.read(folder, chosen, reading);
-        return std::move(reading).finish();
+        CheckpointBuilder builder(folder.location(), m_options.partial, m_job);
+        builder.checkpoint.location = folder.location();
+        builder.checkpoint.format = format.name;
+        builder.checkpoint.abilities = format.abilities;
+        format.folderReader.read(Candidate(folder, chosen), builder);
+        return std::move(builder).finish();
     }
 
     Checkpoint openFile(const std::string& path, bool withSideFiles) const
     {
         const Folder folder(parentOf(path));
         const std::string name = baseName(path);
-        if (const FolderFormat* format = folderFormatOf(folder, name)) {
+        if (const Format* format = folderFormatOf(Candidate(folder, name))) {
             return readWhole(*format, folder, name);
         }
         if (name == "latest_checkpointed_iteration.txt") {
             return open(megatronIteration(folder, name));
         }
-        Reading reading(folder.location(), m_options.partial, m_job);
-        reading.checkpoint.location = path;
-        readFile(reading.openFile(path), reading);
-        warnIfRankPiece(folder, name, reading);
-        dcp::warnIfFragment(path, reading);
-        gguf::requireWholeSplit(path, reading);
-        if (withSideFiles) {
-            readSideFiles(folder, reading);
+        CheckpointBuilder builder(folder.location(), m_options.partial, m_job);
+        builder.checkpoint.location = path;
+        const Format& format = readFile(builder.openFile(path), builder);
+        warnIfRankPiece(folder, name, builder);
+        if (format.checkLoneFile != nullptr) {
+            format.checkLoneFile(path, builder);
         }
-        return std::move(reading).finish();
+        if (withSideFiles) {
+            readSideFiles(folder, builder);
+        }
+        return std::move(builder).finish();
     }
 
     static std::string megatronIteration(const Folder& folder, const std::string& tracker)
@@ -74,7 +75,7 @@ private:
 
     Checkpoint openFolder(const Folder& folder) const
     {
-        if (const FolderFormat* format = folderFormatOf(folder)) {
+        if (const Format* format = folderFormatOf(Candidate(folder))) {
             return readWhole(*format, folder, {});
         }
         if (const std::optional<Error> refusal = unmergeableLayout(folder)) {

@@ -61,14 +61,14 @@ Finding rankPieceFinding(const std::string& file, std::string_view whole, std::v
             .remedy = "Merge the ranks with the program that saved them, or save with torch.distributed.checkpoint."};
 }
 
-void warnIfRankPiece(const Folder& folder, const std::string& name, Reading& reading)
+void warnIfRankPiece(const Folder& folder, const std::string& name, CheckpointBuilder& builder)
 {
     const RankNames* names = layoutIn(folder, name);
     if (names == nullptr && folder.name().starts_with("mp_rank_")) {
         names = layoutIn(folder.parent(), folder.name());
     }
     if (names != nullptr) {
-        reading.addFinding(rankPieceFinding(name, names->layout));
+        builder.addFinding(rankPieceFinding(name, names->layout));
     }
 }
 

@@ -14,7 +14,8 @@ using pickle::Node;
 /// torch_xla's "xser" format leaves a numbered reference in place of each tensor, which has a file of its own.
 class ExternalTensors {
 public:
-    ExternalTensors(const std::string& mainFile, Reading& reading) : m_folder(mainFile + ".tensors"), m_reading(reading)
+    ExternalTensors(const std::string& mainFile, CheckpointBuilder& builder)
+        : m_folder(mainFile + ".tensors"), m_builder(builder)
     {
     }
 
@@ -38,17 +39,17 @@ public:
 private:
     SourcePtr load(std::uint64_t number)
     {
-        TorchFile file(m_reading.openFile(fmt::format("{}/tensor_{}.pt", m_folder, number)));
-        m_reading.addGlobals(file.graph().globals());
+        TorchFile file(m_builder.openFile(fmt::format("{}/tensor_{}.pt", m_folder, number)));
+        m_builder.addGlobals(file.graph().globals());
         return TensorFinder(file).require(file.root(), "its content");
     }
 
     std::string m_folder;
-    Reading& m_reading;
+    CheckpointBuilder& m_builder;
     std::unordered_map<std::uint64_t, SourcePtr> m_tensors;
 };
 
-void noteUnusedStorage(const TensorFinder& finder, Reading& reading)
+void noteUnusedStorage(const TensorFinder& finder, CheckpointBuilder& builder)
 {
     std::uint64_t unused = 0;
     std::unordered_set<const TensorSource*> views;
@@ -59,7 +60,7 @@ void noteUnusedStorage(const TensorFinder& finder, Reading& reading)
     Finding finding{.check = "unused-storage",
                     .why = "torch.save writes the whole storage behind a slice, with whatever else it holds.",
                     .remedy = "Export the checkpoint, which writes only the tensors, or clone slices before saving."};
-    for (const Tensor& tensor : reading.checkpoint.tensors) {
+    for (const Tensor& tensor : builder.checkpoint.tensors) {
         if (views.contains(tensor.stored.get())) {
             finding.keys.push_back(tensor.key);
         }
@@ -67,7 +68,7 @@ void noteUnusedStorage(const TensorFinder& finder, Reading& reading)
     if (!finding.keys.empty()) {
         finding.message = fmt::format("{} of the file belongs to no tensor, in the storage behind {}.",
                                       formatBytes(unused), countOf(finding.keys.size(), "key"));
-        reading.addFinding(std::move(finding));
+        builder.addFinding(std::move(finding));
     }
 }
 
@@ -88,12 +89,12 @@ bool savesShards(const TorchFile& file)
 
 } // namespace
 
-void read(TorchFile& file, Reading& reading)
+void read(TorchFile& file, CheckpointBuilder& builder)
 {
     TensorFinder finder(file);
-    ExternalTensors external(file.file()->name(), reading);
+    ExternalTensors external(file.file()->name(), builder);
     std::vector<std::string> pieces;
-    StateWalker(finder, reading, [&](Node node, const std::string& key) {
+    StateWalker(finder, builder, [&](Node node, const std::string& key) {
         std::optional<Tensor> tensor = finder.at(node);
         if (tensor && isPiece(node, *tensor)) {
             pieces.push_back(key);
@@ -102,12 +103,12 @@ void read(TorchFile& file, Reading& reading)
     }).walk(file.root());
     if (std::optional<TorchFile> constants = file.constants(); constants && constants->root().size() > 0) {
         TensorFinder inConstants(*constants);
-        StateWalker(inConstants, reading).walk(constants->root(), "CONSTANTS");
+        StateWalker(inConstants, builder).walk(constants->root(), "CONSTANTS");
     }
-    reading.identify("pytorch", external.any() ? "PyTorch/XLA (xser)" : std::string(file.description()));
-    noteUnusedStorage(finder, reading);
+    builder.describe(external.any() ? "PyTorch/XLA (xser)" : std::string(file.description()));
+    noteUnusedStorage(finder, builder);
     if (!pieces.empty() || savesShards(file)) {
-        reading.addFinding(rankPieceFinding(file.file()->name(), "a sharded model", std::move(pieces)));
+        builder.addFinding(rankPieceFinding(file.file()->name(), "a sharded model", std::move(pieces)));
     }
 }
 

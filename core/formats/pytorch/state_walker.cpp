@@ -93,12 +93,12 @@ std::string describe(Node node)
     return text;
 }
 
-StateWalker::StateWalker(TensorFinder& tensors, Reading& reading, Recogniser recogniser)
-    : m_tensors(tensors), m_reading(reading), m_recogniser(std::move(recogniser)),
+StateWalker::StateWalker(TensorFinder& tensors, CheckpointBuilder& builder, Recogniser recogniser)
+    : m_tensors(tensors), m_builder(builder), m_recogniser(std::move(recogniser)),
       m_allowance(
           std::min(baseAllowance + allowancePerReference * tensors.file().graph().referenceCount(), mostAllowance))
 {
-    m_reading.addGlobals(tensors.file().graph().globals());
+    m_builder.addGlobals(tensors.file().graph().globals());
 }
 
 void StateWalker::walk(Node node, std::string key, Nesting nesting)
@@ -123,7 +123,7 @@ void StateWalker::charge(std::uint64_t bytes)
 void StateWalker::addValue(Value value)
 {
     if (!m_nesting.empty() || !value.isDict()) {
-        m_reading.checkpoint.values.push_back(
+        m_builder.checkpoint.values.push_back(
             {.key = m_nesting.empty() ? "value" : m_key, .nesting = compacted(m_nesting), .value = std::move(value)});
     }
 }
@@ -131,12 +131,12 @@ void StateWalker::addValue(Value value)
 void StateWalker::visit(Node node)
 {
     charge(visitCost + m_key.size() + sizeof(KeyStep) * m_nesting.size());
-    m_reading.job().throwIfStopped();
+    m_builder.job().throwIfStopped();
     std::optional<Tensor> tensor = m_recogniser ? m_recogniser(node, m_key) : m_tensors.at(node);
     if (tensor) {
         tensor->key = m_nesting.empty() ? "tensor" : m_key;
         tensor->nesting = compacted(m_nesting);
-        m_reading.addTensor(std::move(*tensor));
+        m_builder.addTensor(std::move(*tensor));
     } else if (std::ranges::find(m_enclosing, node.id()) != m_enclosing.end()) {
         addValue(Value::foreign("a reference to a container around it"));
     } else if (std::optional<Value> value = plainValue(node, m_enclosing.size())) {
@@ -244,14 +244,14 @@ void StateWalker::visitState(Node state)
 
 void StateWalker::visitObject(Node object)
 {
-    const Checkpoint& found = m_reading.checkpoint;
+    const Checkpoint& found = m_builder.checkpoint;
     const std::size_t tensors = found.tensors.size();
     const std::size_t values = found.values.size();
     // Arguments are spelled out only if they hold tensors, as a named tuple's may.
     const bool isNumpy = object.name().starts_with("numpy.");
     visitItems(isNumpy ? Node() : object.arguments(), StepKind::Attribute);
     if (found.tensors.size() == tensors) {
-        m_reading.checkpoint.values.resize(values);
+        m_builder.checkpoint.values.resize(values);
     }
     if (object.contents().size() > 0) {
         visitContainer(object.contents());

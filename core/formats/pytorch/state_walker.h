@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/pytorch/tensor_finder.h"
 
 namespace wscope::pytorch {
@@ -12,7 +12,7 @@ public:
     using Recogniser = std::function<std::optional<Tensor>(pickle::Node, const std::string& key)>;
 
     /// Also lists the file's pickle globals in the reading.
-    StateWalker(TensorFinder& tensors, Reading& reading, Recogniser recogniser = {});
+    StateWalker(TensorFinder& tensors, CheckpointBuilder& builder, Recogniser recogniser = {});
 
     /// With no nesting and no key, `node` is the root: a bare tensor gets the key "tensor".
     void walk(pickle::Node node, std::string key = {}, Nesting nesting = {});
@@ -31,7 +31,7 @@ private:
     void charge(std::uint64_t bytes);
 
     TensorFinder& m_tensors;
-    Reading& m_reading;
+    CheckpointBuilder& m_builder;
     Recogniser m_recogniser;
     std::uint64_t m_allowance;
     std::uint64_t m_spent = 0;

@@ -2,7 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/pytorch/torch_file.h"
 #include "core/io/endian.h"
 #include "core/tensor/views.h"

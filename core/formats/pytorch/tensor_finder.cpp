@@ -2,7 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/formats/numpy/array.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/pytorch/sparse.h"
 #include "core/io/endian.h"
 #include "core/tensor/derived_sources.h"

@@ -1,7 +1,7 @@
 #include "core/formats/rank_files/dtensor.h"
 
 #include "core/base/checked.h"
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/pytorch/tensor_finder.h"
 
 #include <fmt/format.h>

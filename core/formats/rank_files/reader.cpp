@@ -19,14 +19,14 @@ const NamePattern& rankPattern()
 
 struct RankFile {
     std::string path;
-    Reading reading;
+    CheckpointBuilder builder;
     std::unordered_map<std::string, Distribution> distributions;
     std::optional<Error> failure;
 };
 
 void readRank(RankFile& rank)
 {
-    pytorch::TorchFile file(rank.reading.openFile(rank.path));
+    pytorch::TorchFile file(rank.builder.openFile(rank.path));
     if (std::ranges::any_of(file.graph().globals(),
                             [](const std::string& name) { return name.ends_with(".ShardedTensor"); })) {
         throw Error(ErrorKind::Unsupported, rank.path,
@@ -34,7 +34,7 @@ void readRank(RankFile& rank)
                     "save with a device mesh, or with torch.distributed.checkpoint");
     }
     pytorch::TensorFinder finder(file);
-    pytorch::StateWalker(finder, rank.reading, [&](pickle::Node node, const std::string& key) {
+    pytorch::StateWalker(finder, rank.builder, [&](pickle::Node node, const std::string& key) {
         if (std::optional<Distribution> distribution = distributionAt(node, rank.path, key)) {
             rank.distributions.emplace(key, std::move(*distribution));
         }
@@ -50,7 +50,7 @@ struct Piece {
 
 class Merger {
 public:
-    Merger(std::vector<RankFile>& ranks, Reading& merged) : m_ranks(ranks), m_merged(merged) {}
+    Merger(std::vector<RankFile>& ranks, CheckpointBuilder& merged) : m_ranks(ranks), m_merged(merged) {}
 
     void run()
     {
@@ -59,7 +59,7 @@ public:
         for (std::size_t r = 0; r < m_ranks.size(); ++r) {
             const RankFile& rank = m_ranks[r];
             m_lost = m_lost ? m_lost : rank.failure;
-            for (const Tensor& tensor : rank.reading.checkpoint.tensors) {
+            for (const Tensor& tensor : rank.builder.checkpoint.tensors) {
                 const auto found = rank.distributions.find(tensor.key);
                 if (!pieces.contains(tensor.key)) {
                     keys.push_back(tensor.key);
@@ -117,33 +117,34 @@ private:
     }
 
     std::vector<RankFile>& m_ranks;
-    Reading& m_merged;
+    CheckpointBuilder& m_merged;
     std::optional<Error> m_lost;
 };
 
-std::vector<RankFile> readRanks(const Folder& folder, std::string_view kind, int count, const Reading& reading)
+std::vector<RankFile> readRanks(const Folder& folder, std::string_view kind, int count,
+                                const CheckpointBuilder& builder)
 {
     std::vector<RankFile> ranks;
     ranks.reserve(count);
     for (int rank = 0; rank < count; ++rank) {
         ranks.push_back(
-            {folder.path(fmt::format("{}_world_size_{}_rank_{}.pt", kind, count, rank)), reading.part(), {}, {}});
+            {folder.path(fmt::format("{}_world_size_{}_rank_{}.pt", kind, count, rank)), builder.part(), {}, {}});
     }
-    parallelFor(ranks.size(), reading.job().silent(),
-                [&](std::size_t i) { ranks[i].failure = ranks[i].reading.attempt([&] { readRank(ranks[i]); }); });
+    parallelFor(ranks.size(), builder.job().silent(),
+                [&](std::size_t i) { ranks[i].failure = ranks[i].builder.attempt([&] { readRank(ranks[i]); }); });
     return ranks;
 }
 
-Reading merged(std::vector<RankFile> ranks, const Reading& reading)
+CheckpointBuilder merged(std::vector<RankFile> ranks, const CheckpointBuilder& builder)
 {
-    Reading whole = reading.part();
+    CheckpointBuilder whole = builder.part();
     Merger(ranks, whole).run();
     for (RankFile& rank : ranks) {
-        rank.reading.checkpoint.tensors.clear();
+        rank.builder.checkpoint.tensors.clear();
         if (!whole.checkpoint.values.empty()) {
-            rank.reading.checkpoint.values.clear();
+            rank.builder.checkpoint.values.clear();
         }
-        whole.absorb(std::move(rank.reading));
+        whole.absorb(std::move(rank.builder));
     }
     return whole;
 }
@@ -165,23 +166,23 @@ bool recognises(const Folder& folder, const std::string& chosen)
     return rankPattern().matches(anyMember(folder, chosen)) && !chosen.starts_with("extra_state");
 }
 
-void read(const Folder& folder, const std::string& chosen, Reading& reading)
+void read(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder)
 {
     const int count = numberIn(rankPattern().groups(anyMember(folder, chosen))->back());
-    reading.absorb(merged(readRanks(folder, "model", count, reading), reading));
+    builder.absorb(merged(readRanks(folder, "model", count, builder), builder));
     if (folder.hasFile(fmt::format("optim_world_size_{}_rank_0.pt", count))) {
-        std::vector<RankFile> ranks = readRanks(folder, "optim", count, reading);
+        std::vector<RankFile> ranks = readRanks(folder, "optim", count, builder);
         // Without DTensors these are FSDP1's flat pieces, which record nothing of where they belong.
         if (count == 1 || ranks.front().failure || !ranks.front().distributions.empty()) {
-            reading.absorb(merged(std::move(ranks), reading), "optimizer");
+            builder.absorb(merged(std::move(ranks), builder), "optimizer");
         } else {
             for (const RankFile& rank : ranks) {
-                reading.listIgnored(rank.path, rank.reading.checkpoint.files.front().size);
+                builder.listIgnored(rank.path, rank.builder.checkpoint.files.front().size);
             }
         }
     }
-    readSideFilesNear(folder.hasFolder("huggingface") ? folder.child("huggingface") : folder, reading);
-    reading.identify("ranks", "FSDP rank files", count);
+    readSideFilesNear(folder.hasFolder("huggingface") ? folder.child("huggingface") : folder, builder);
+    builder.describe("FSDP rank files", count);
 }
 
 } // namespace wscope::rank_files

@@ -26,8 +26,8 @@ struct Span {
 
 class Reader {
 public:
-    Reader(const ByteSourcePtr& file, Reading& reading)
-        : m_file(file), m_reading(reading), m_tensors(reading.checkpoint.tensors)
+    Reader(const ByteSourcePtr& file, CheckpointBuilder& builder)
+        : m_file(file), m_builder(builder), m_tensors(builder.checkpoint.tensors)
     {
     }
 
@@ -50,7 +50,7 @@ public:
             PlainValue plain{.value = value, .origin = ValueOrigin::SafetensorsHeader};
             appendStep(plain.key, plain.nesting, StepKind::TextKey, metadataKey);
             appendStep(plain.key, plain.nesting, StepKind::TextKey, name);
-            m_reading.checkpoint.values.push_back(std::move(plain));
+            m_builder.checkpoint.values.push_back(std::move(plain));
         }
     }
 
@@ -64,7 +64,7 @@ private:
             throw pastLimit(m_file->name(), "overlapping tensors", mostOverlaps);
         }
         m_spans.push_back({entry.offsets[0], entry.offsets[1], m_tensors.size()});
-        m_reading.addTensor(makeTensor(entry.name, sourceOf(entry)));
+        m_builder.addTensor(makeTensor(entry.name, sourceOf(entry)));
     }
 
     SourcePtr sourceOf(HeaderEntry& entry) const
@@ -139,7 +139,7 @@ private:
         }
         m_dataBytes = farthest != nullptr ? farthest->end : 0;
         if (first) {
-            m_reading.addDamage(*first);
+            m_builder.addDamage(*first);
         }
     }
 
@@ -147,10 +147,10 @@ private:
     {
         const std::uint64_t present = m_file->size() - m_dataStart;
         if (present > m_dataBytes) {
-            m_reading.addDamage(
+            m_builder.addDamage(
                 malformed(m_file->name(), fmt::format("it runs {} past its last tensor, which safetensors refuses",
                                                       countOf(present - m_dataBytes, "byte"))));
-        } else if (const auto truncated = m_reading.attempt([&] { checkRange(*m_file, m_dataStart, m_dataBytes); })) {
+        } else if (const auto truncated = m_builder.attempt([&] { checkRange(*m_file, m_dataStart, m_dataBytes); })) {
             for (const Span& span : m_spans) {
                 if (span.end > present && span.begin < span.end) {
                     markUnreadable(span, *truncated);
@@ -160,7 +160,7 @@ private:
     }
 
     const ByteSourcePtr& m_file;
-    Reading& m_reading;
+    CheckpointBuilder& m_builder;
     std::vector<Tensor>& m_tensors;
     std::vector<Span> m_spans;
     std::size_t m_neighbourOverlaps = 0;
@@ -177,10 +177,10 @@ bool recognises(std::string_view head)
            trim(head.substr(8)).starts_with('{');
 }
 
-void read(const ByteSourcePtr& file, Reading& reading)
+void read(const ByteSourcePtr& file, CheckpointBuilder& builder)
 {
-    reading.identify("safetensors", "safetensors");
-    Reader(file, reading).read();
+    builder.describe("safetensors");
+    Reader(file, builder).read();
 }
 
 } // namespace wscope::safetensors

@@ -66,22 +66,22 @@ void flatten(const std::string& key, const Nesting& nesting, const Value& value,
 }
 
 /// The weights are still of use, so a bad side file is a warning and not damage.
-void readSideFile(const Folder& folder, const std::string& name, Reading& reading)
+void readSideFile(const Folder& folder, const std::string& name, CheckpointBuilder& builder)
 {
     try {
         const ByteSourcePtr file = openBytes(folder.path(name));
-        reading.checkpoint.files.push_back({name, FileRole::Side, file->size(), file});
+        builder.checkpoint.files.push_back({name, FileRole::Side, file->size(), file});
         const std::string_view stem = std::string_view(name).substr(0, name.rfind('.'));
         if (name.ends_with(".json") && std::ranges::find(valueFileStems, stem) != valueFileStems.end()) {
-            std::ranges::move(sideValuesOf(stem, readJson(*file)), std::back_inserter(reading.checkpoint.values));
+            std::ranges::move(sideValuesOf(stem, readJson(*file)), std::back_inserter(builder.checkpoint.values));
         }
-        listChatTemplate(reading.checkpoint.files.back(), reading.checkpoint);
+        listChatTemplate(builder.checkpoint.files.back(), builder.checkpoint);
     } catch (const Error& failure) {
         Job::current().throwIfStopped();
         if (failure.kind() == ErrorKind::Io && isRemote(folder.location())) {
             throw;
         }
-        reading.addFinding({.check = "unreadable-side-file",
+        builder.addFinding({.check = "unreadable-side-file",
                             .severity = Severity::Warning,
                             .message = fmt::format("{}: {}.", failure.where(), failure.cause()),
                             .why = "A loader that needs this file will fail, though the weights are whole.",
@@ -89,12 +89,12 @@ void readSideFile(const Folder& folder, const std::string& name, Reading& readin
     }
 }
 
-void readSideFolder(const Folder& folder, const std::string& name, Reading& reading)
+void readSideFolder(const Folder& folder, const std::string& name, CheckpointBuilder& builder)
 {
     const Folder inner = folder.child(name);
     for (const Entry& entry : inner.entries()) {
         if (!entry.isFolder && belongsInSideFolder(entry.name)) {
-            readSideFile(folder, name + "/" + entry.name, reading);
+            readSideFile(folder, name + "/" + entry.name, builder);
         }
     }
 }
@@ -108,24 +108,24 @@ std::vector<PlainValue> sideValuesOf(std::string_view stem, const Value& content
     return values;
 }
 
-void readSideFiles(const Folder& folder, Reading& reading)
+void readSideFiles(const Folder& folder, CheckpointBuilder& builder)
 {
     for (const Entry& entry : folder.entries()) {
         if (!entry.isFolder && isSideFile(entry.name)) {
-            readSideFile(folder, entry.name, reading);
+            readSideFile(folder, entry.name, builder);
         }
     }
-    const bool takesCode = hasOwnCode(reading.checkpoint);
+    const bool takesCode = hasOwnCode(builder.checkpoint);
     for (const Entry& entry : folder.entries()) {
         if (entry.isFolder && isSideFolder(entry.name)) {
-            readSideFolder(folder, entry.name, reading);
+            readSideFolder(folder, entry.name, builder);
         } else if (!entry.isFolder && takesCode && entry.name.ends_with(".py") && !isSideFile(entry.name)) {
-            readSideFile(folder, entry.name, reading);
+            readSideFile(folder, entry.name, builder);
         }
     }
 }
 
-void readSideFilesNear(const Folder& folder, Reading& reading)
+void readSideFilesNear(const Folder& folder, CheckpointBuilder& builder)
 {
     const Folder parent = folder.parent();
     bool useParent = false;
@@ -135,7 +135,7 @@ void readSideFilesNear(const Folder& folder, Reading& reading)
                         readJson(*openBytes(parent.path("config.json")))["model_type"].isText();
         });
     }
-    readSideFiles(useParent ? parent : folder, reading);
+    readSideFiles(useParent ? parent : folder, builder);
 }
 
 } // namespace wscope

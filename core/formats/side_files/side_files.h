@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
 #include "core/formats/writing/layout.h"
 
 #include <array>
@@ -13,9 +13,9 @@ constexpr auto valueFileStems =
     std::to_array<std::string_view>({"config", "generation_config", "adapter_config", "trainer_state"});
 
 /// Lists what belongs beside a model's weights: its config, tokenizer, code and licence.
-void readSideFiles(const Folder& folder, Reading& reading);
+void readSideFiles(const Folder& folder, CheckpointBuilder& builder);
 /// For a layout that is often one level below its config. The parent counts only if it has a model's config.
-void readSideFilesNear(const Folder& folder, Reading& reading);
+void readSideFilesNear(const Folder& folder, CheckpointBuilder& builder);
 
 /// A JSON file's content as the values that it is listed as.
 std::vector<PlainValue> sideValuesOf(std::string_view stem, const Value& content);

@@ -14,33 +14,33 @@ bool isTrainingFile(std::string_view name)
     return pattern.matches(name);
 }
 
-bool isFurtherModel(std::string_view name)
+bool isNumberedModelFile(std::string_view name)
 {
     static const NamePattern pattern(R"(model_\d+\.safetensors|pytorch_model_\d+\.bin)");
     return pattern.matches(name);
 }
 
-std::string twinOfFurtherModel(std::string_view name)
+std::string numberedModelInOtherFormat(std::string_view name)
 {
     const std::string_view stem = name.substr(0, name.find('.'));
     return name.ends_with(".bin") ? fmt::format("{}.safetensors", stem.substr(stem.find('_') + 1))
                                   : fmt::format("pytorch_{}.bin", stem);
 }
 
-void readTrainingFiles(const Folder& folder, Reading& reading)
+void readTrainingFiles(const Folder& folder, CheckpointBuilder& builder)
 {
     const bool isAccelerates = folder.hasFile(accelerateMark);
     std::unordered_set<std::string> stems;
     for (const Entry& entry : folder.entries()) {
         const std::string stem = entry.name.substr(0, entry.name.rfind('.'));
-        const bool isWanted = isTrainingFile(entry.name) || (isAccelerates && isFurtherModel(entry.name));
+        const bool isWanted = isTrainingFile(entry.name) || (isAccelerates && isNumberedModelFile(entry.name));
         if (!entry.isFolder && isWanted && stems.insert(stem).second) {
-            Reading part = reading.part();
+            CheckpointBuilder part = builder.part();
             part.attempt([&] { readFile(part.openFile(folder.path(entry.name)), part); });
             // A safetensors header only repeats that of the first model.
             std::erase_if(part.checkpoint.values,
                           [](const PlainValue& value) { return value.origin != ValueOrigin::State; });
-            reading.absorb(std::move(part), stem);
+            builder.absorb(std::move(part), stem);
         }
     }
 }

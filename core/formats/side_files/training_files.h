@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/formats/opening/checkpoint_builder.h"
 #include "core/formats/opening/folder.h"
-#include "core/formats/opening/reading.h"
 #include "core/formats/writing/layout.h"
 
 #include <map>
@@ -9,12 +9,12 @@
 namespace wscope {
 
 /// Reads what a Transformers Trainer or accelerate saves beside the model, each file under its stem.
-void readTrainingFiles(const Folder& folder, Reading& reading);
+void readTrainingFiles(const Folder& folder, CheckpointBuilder& builder);
 bool isTrainingFile(std::string_view name);
 /// accelerate numbers its second and later models. Without its mark beside them, such names are the steps of a run.
-bool isFurtherModel(std::string_view name);
+bool isNumberedModelFile(std::string_view name);
 /// The file of the same further model in the other format: "model_1.safetensors" for "pytorch_model_1.bin".
-std::string twinOfFurtherModel(std::string_view name);
+std::string numberedModelInOtherFormat(std::string_view name);
 constexpr std::string_view accelerateMark = "random_states_0.pkl";
 
 /// The training files that a checkpoint was read from, for writing its state back to where a Trainer looks for it.

@@ -41,9 +41,9 @@ bool isUnchanged(const Checkpoint& content, const CheckpointFile& file)
 {
     bool same = false;
     failureOf([&] {
-        Reading reading({}, false, Job::current().silent());
-        readFile(file.bytes, reading);
-        const Checkpoint& saved = reading.checkpoint;
+        CheckpointBuilder builder({}, false, Job::current().silent());
+        readFile(file.bytes, builder);
+        const Checkpoint& saved = builder.checkpoint;
         same = std::ranges::equal(
                    content.values, saved.values,
                    [](const PlainValue& a, const PlainValue& b) { return a.key == b.key && a.value == b.value; }) &&
@@ -68,9 +68,9 @@ TrainingFiles::TrainingFiles(const Checkpoint& checkpoint) : m_checkpoint(checkp
 bool TrainingFiles::includes(const CheckpointFile& file) const
 {
     // A training file that was opened by itself is not under its stem.
-    return m_checkpoint.format != "pytorch" &&
+    return !m_checkpoint.abilities.hasOneMainFile &&
            (isTrainingFile(file.name) ||
-            (isFurtherModel(file.name) && m_checkpoint.findFile(accelerateMark) != nullptr));
+            (isNumberedModelFile(file.name) && m_checkpoint.findFile(accelerateMark) != nullptr));
 }
 
 const CheckpointFile* TrainingFiles::fileOf(const std::string& key, const Nesting& nesting) const

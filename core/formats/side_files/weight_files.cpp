@@ -6,23 +6,24 @@
 #include "core/formats/offload/offload.h"
 #include "core/formats/opening/bounded_json.h"
 
+#include "core/formats/side_files/training_files.h"
 #include <algorithm>
 
 namespace wscope {
 namespace {
 
-using Families = std::map<std::string, std::string>;
+using ModelNames = std::map<std::string, std::string>;
 
 /// What the folder's indexes name. An index cannot claim a file of another kind.
-Families indexedFiles(const Folder& folder)
+ModelNames indexedFiles(const Folder& folder)
 {
-    Families files;
+    ModelNames files;
     for (const Entry& entry : folder.entries()) {
         if (huggingface::isIndexName(entry.name)) {
             failureOf([&] {
                 for (const std::string& shard : huggingface::shardsOf(readJson(*openBytes(folder.path(entry.name))))) {
                     if (contains(shard, ".") && contains(entry.name, shard.substr(shard.rfind('.')) + ".index")) {
-                        files[shard] = familyOf(entry.name);
+                        files[shard] = modelNameOf(entry.name);
                     }
                 }
             });
@@ -40,41 +41,41 @@ Families indexedFiles(const Folder& folder)
 
 } // namespace
 
-std::string familyOf(std::string_view name)
+std::string modelNameOf(std::string_view name)
 {
     if (!huggingface::isWeightsName(name)) {
         return "model";
     }
-    std::string family;
+    std::string model;
     for (std::string_view part : split(name.substr(name.starts_with("pytorch_") ? 8 : 0), '.')) {
         part = part.substr(0, part.find('-'));
         if (part != "safetensors" && part != "bin" && part != "index" && part != "json") {
-            family = joinKey(family, part);
+            model = joinKey(model, part);
         }
     }
-    return family;
+    return model;
 }
 
-std::string familyOf(const Checkpoint& checkpoint)
+std::string modelNameOf(const Checkpoint& checkpoint)
 {
     const auto first = std::ranges::find_if(checkpoint.files, [](const CheckpointFile& file) {
         return (file.role == FileRole::Data || file.role == FileRole::Index) && huggingface::isWeightsName(file.name);
     });
-    return familyOf(first != checkpoint.files.end() ? first->name : "");
+    return modelNameOf(first != checkpoint.files.end() ? first->name : "");
 }
 
-Families weightFilesIn(const std::string& folder)
+ModelNames weightFilesIn(const std::string& folder)
 {
     const Folder place(folder);
-    const Families indexed = indexedFiles(place);
-    Families files;
+    const ModelNames indexed = indexedFiles(place);
+    ModelNames files;
     for (const Entry& entry : place.entries()) {
         if (entry.isFolder) {
             continue;
         }
         if (huggingface::isWeightsName(entry.name) || huggingface::isIndexName(entry.name) ||
             dcp::isOwnName(entry.name) || dcp::isFragmentName(entry.name)) {
-            files[entry.name] = familyOf(entry.name);
+            files[entry.name] = modelNameOf(entry.name);
         } else if (const auto found = indexed.find(entry.name); found != indexed.end()) {
             files.insert(*found);
         }
@@ -93,6 +94,21 @@ std::vector<const CheckpointFile*> ownFilesOf(const Checkpoint& checkpoint)
         }
     }
     return files;
+}
+
+std::vector<const CheckpointFile*> dataFilesOf(const Checkpoint& checkpoint)
+{
+    std::vector<const CheckpointFile*> files = ownFilesOf(checkpoint);
+    const TrainingFiles training(checkpoint);
+    std::erase_if(files, [&](const CheckpointFile* file) {
+        return file->role != FileRole::Data || (checkpoint.abilities.isModelFolder && training.includes(*file));
+    });
+    return files;
+}
+
+bool isOneFile(const Checkpoint& checkpoint)
+{
+    return dataFilesOf(checkpoint).size() == 1;
 }
 
 } // namespace wscope

@@ -43,29 +43,49 @@ struct Layout {
     std::vector<std::string> notes; // sentences: "NumPy has no bfloat16, so 12 tensors are widened to float32."
 };
 
-enum class Target {
-    SafetensorsFile,
-    PytorchFile,
-    NpyFile,
-    NpzFile,
-    GgufFile,
-    SafetensorsFolder, // Hugging Face layout
-    PytorchFolder,     // Hugging Face layout, with .bin files
-    DcpFolder,
-    OffloadFolder,
+/// Names one way of writing a format. A format declares its own; these are the ones that other code asks for by name.
+struct Target {
+    std::string_view id;
+
+    bool operator==(const Target&) const = default;
+
+    // NOLINTBEGIN(readability-identifier-naming)
+    static const Target SafetensorsFile, PytorchFile, NpyFile, NpzFile, GgufFile;
+    static const Target SafetensorsFolder, PytorchFolder, DcpFolder, OffloadFolder;
+    // NOLINTEND(readability-identifier-naming)
 };
+
+inline constexpr Target Target::SafetensorsFile{"safetensors-file"};
+inline constexpr Target Target::PytorchFile{"pytorch-file"};
+inline constexpr Target Target::NpyFile{"npy-file"};
+inline constexpr Target Target::NpzFile{"npz-file"};
+inline constexpr Target Target::GgufFile{"gguf-file"};
+inline constexpr Target Target::SafetensorsFolder{"safetensors-folder"};
+inline constexpr Target Target::PytorchFolder{"pytorch-folder"};
+inline constexpr Target Target::DcpFolder{"dcp-folder"};
+inline constexpr Target Target::OffloadFolder{"offload-folder"};
 
 struct LayoutOptions {
     std::uint64_t maxShardBytes = 5'000'000'000;
     bool filePerTensor = false;
 };
 
+/// A format's writer, and what an export must know about it.
 struct TargetInfo {
     Target target;
     std::string_view label;     // "safetensors file"
     std::string_view format;    // the word for --format; empty for a single file
-    std::string_view extension; // ".safetensors"; empty for a folder
-    bool splits;                // takes LayoutOptions
+    std::string_view extension; // the usual one, such as ".safetensors"; empty for a folder
+    int menuPlace = 100;        // lists show the lowest first
+    bool splits = false;        // takes LayoutOptions
+    bool takesSideFiles = false;
+    bool hasTextMetadata = false;  // a new value can only go under "__metadata__"
+    bool pointsIntoSource = false; // it refers to the source's files, which must then stay
+    Layout (*layOut)(const Checkpoint& checkpoint, const LayoutOptions& options) = nullptr;
+    /// Whether it gives back the layout of a checkpoint that was read in this format.
+    bool (*reproduces)(const Checkpoint& checkpoint) = nullptr;
+    /// Whether the programs that load it need this tensor in float32. Null if they take any dtype.
+    bool (*needsFloat32)(const Tensor& tensor) = nullptr;
 
     bool isFolder() const { return extension.empty(); }
 };

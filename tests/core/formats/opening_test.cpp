@@ -266,7 +266,7 @@ TEST(Opening, ReadingOneKeyReadsOnlyItsBytes)
 {
     constexpr std::uint64_t each = 400'000;
     constexpr std::uint64_t overhead = 16'000;
-    Checkpoint source{.format = "gguf"};
+    Checkpoint source{.abilities = {.usesGgmlNames = true}};
     for (int i = 0; i < 8; ++i) {
         source.tensors.push_back(makeTensor(fmt::format("w{}", i), floatSource({100, each / 400})));
     }

@@ -102,7 +102,8 @@ TEST(Parameters, KnownArchitecturesHaveTheOrderThatTransformersGivesThem)
 {
     const Value orders = parseJson(contentOf("tests/fixtures/module_orders.json"), "orders");
     for (const auto& [type, names] : orders.fields()) {
-        Checkpoint checkpoint{.description = "safetensors", .values = {{.key = "config.model_type", .value = type}}};
+        Checkpoint checkpoint{.abilities = {.sortsKeys = true},
+                              .values = {{.key = "config.model_type", .value = type}}};
         std::vector<std::size_t> weights;
         for (const Value& name : names.items()) {
             weights.insert(weights.begin(), checkpoint.tensors.size());

@@ -10,10 +10,10 @@
 namespace wscope {
 
 /// A checkpoint while a reader fills it in.
-class Reading {
+class CheckpointBuilder {
 public:
     /// Files are listed relative to `folder`.
-    Reading(std::string folder, bool partial, Job job)
+    CheckpointBuilder(std::string folder, bool partial, Job job)
         : m_folder(std::move(folder)), m_partial(partial), m_job(std::move(job))
     {
     }
@@ -21,7 +21,8 @@ public:
     Checkpoint checkpoint;
 
     const Job& job() const { return m_job; }
-    void identify(std::string format, std::string description, int ranks = 0);
+    /// Says what was found, for people: "DeepSpeed ZeRO-3".
+    void describe(std::string description, int ranks = 0);
 
     /// Opens a file and lists it, even if it turns out to be missing.
     ByteSourcePtr openFile(const std::string& location, FileRole role = FileRole::Data);
@@ -33,7 +34,7 @@ public:
     void addLostTensor(std::string key, const Error& why);
     /// Where boxes repeat, has the audit compare the lowest rank's copy with the highest's.
     void addReplicas(const std::string& key, const std::vector<Box>& boxes);
-    /// Takes sorted names.
+    /// Adds to the globals that the pickles name. `names` must be sorted.
     void addGlobals(std::vector<std::string> names);
     void addFinding(Finding finding) { checkpoint.findings.push_back(std::move(finding)); }
 
@@ -42,10 +43,10 @@ public:
     /// Runs a step that the rest can do without. Returns what it failed with, which is then recorded as damage.
     std::optional<Error> attempt(const std::function<void()>& step);
 
-    /// An empty reading with the same settings, for a part that is read by itself, perhaps on another thread.
-    Reading part() const { return {m_folder, m_partial, m_job}; }
+    /// An empty builder with the same settings, for a part that is read by itself, perhaps on another thread.
+    CheckpointBuilder part() const { return {m_folder, m_partial, m_job}; }
     /// Takes over everything that a part found, with `prefix` as a new outermost container if it is not empty.
-    void absorb(Reading&& part, std::string_view prefix = {});
+    void absorb(CheckpointBuilder&& part, std::string_view prefix = {});
 
     /// Makes keys unique, ties findings to keys, and hands the result over.
     Checkpoint finish() &&;
@@ -61,9 +62,9 @@ private:
 
 /// The size of a tensor whose shape comes from a file. Throws if no tensor can have that shape.
 std::uint64_t declaredBytes(const std::string& where, std::string_view key, DType dtype, const Shape& shape);
-/// Leaves one text key implied, as Nesting allows.
+/// Returns an empty nesting in place of a single text key, which means the same and takes no memory.
 Nesting compacted(const Nesting& nesting);
-/// False is certain, and costs no allocation for each key.
+/// Returns false if no two keys are equal. True may be a hash collision, so the caller must check.
 bool mayRepeatKeys(const std::vector<Tensor>& tensors);
 
 } // namespace wscope

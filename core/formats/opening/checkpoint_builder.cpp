@@ -1,4 +1,4 @@
-#include "core/formats/opening/reading.h"
+#include "core/formats/opening/checkpoint_builder.h"
 
 #include "core/base/limits.h"
 #include "core/base/numbers.h"
@@ -82,21 +82,20 @@ std::string asSentence(std::string clause)
 
 } // namespace
 
-void Reading::identify(std::string format, std::string description, int ranks)
+void CheckpointBuilder::describe(std::string description, int ranks)
 {
-    checkpoint.format = std::move(format);
     checkpoint.description = std::move(description);
     checkpoint.ranks = ranks;
 }
 
-std::string Reading::relativeName(const std::string& location) const
+std::string CheckpointBuilder::relativeName(const std::string& location) const
 {
     const std::string front = joinLocation(m_folder, "x");
     const std::string_view prefix = std::string_view(front).substr(0, front.size() - 1);
     return location.starts_with(prefix) ? location.substr(prefix.size()) : baseName(location);
 }
 
-ByteSourcePtr Reading::openFile(const std::string& location, FileRole role)
+ByteSourcePtr CheckpointBuilder::openFile(const std::string& location, FileRole role)
 {
     m_job.throwIfStopped();
     CheckpointFile& file = checkpoint.files.emplace_back(CheckpointFile{.name = relativeName(location), .role = role});
@@ -105,12 +104,12 @@ ByteSourcePtr Reading::openFile(const std::string& location, FileRole role)
     return file.bytes;
 }
 
-void Reading::listIgnored(const std::string& location, std::uint64_t size)
+void CheckpointBuilder::listIgnored(const std::string& location, std::uint64_t size)
 {
     checkpoint.files.push_back({relativeName(location), FileRole::Ignored, size, nullptr});
 }
 
-void Reading::addTensor(Tensor tensor)
+void CheckpointBuilder::addTensor(Tensor tensor)
 {
     if (checkpoint.tensors.size() >= limits::tensorCount) {
         throw pastLimit(m_folder, "tensors", limits::tensorCount);
@@ -121,13 +120,13 @@ void Reading::addTensor(Tensor tensor)
     checkpoint.tensors.push_back(std::move(tensor));
 }
 
-void Reading::addLostTensor(std::string key, const Error& why)
+void CheckpointBuilder::addLostTensor(std::string key, const Error& why)
 {
     addDamage(why);
     addTensor(makeTensor(std::move(key), unreadableSource(DType::Unknown, {}, why)));
 }
 
-void Reading::addReplicas(const std::string& key, const std::vector<Box>& boxes)
+void CheckpointBuilder::addReplicas(const std::string& key, const std::vector<Box>& boxes)
 {
     // Each rank keeps its own running statistics, by design.
     if (boxes.size() < 2 || lastPart(key).starts_with("running_")) {
@@ -148,7 +147,7 @@ void Reading::addReplicas(const std::string& key, const std::vector<Box>& boxes)
     }
 }
 
-void Reading::addGlobals(std::vector<std::string> names)
+void CheckpointBuilder::addGlobals(std::vector<std::string> names)
 {
     std::vector<std::string>& known = checkpoint.pickleGlobals;
     std::erase_if(names, [&](const std::string& name) { return std::ranges::binary_search(known, name); });
@@ -156,7 +155,7 @@ void Reading::addGlobals(std::vector<std::string> names)
     std::inplace_merge(known.begin(), known.end() - std::ssize(names), known.end());
 }
 
-void Reading::addDamage(const Error& error, std::vector<std::string> keys)
+void CheckpointBuilder::addDamage(const Error& error, std::vector<std::string> keys)
 {
     if (!m_partial) {
         throw Error(error);
@@ -173,7 +172,7 @@ void Reading::addDamage(const Error& error, std::vector<std::string> keys)
                 .remedy = asSentence(error.remedy())});
 }
 
-std::optional<Error> Reading::attempt(const std::function<void()>& step)
+std::optional<Error> CheckpointBuilder::attempt(const std::function<void()>& step)
 {
     std::optional<Error> failure = failureOf(step);
     if (failure) {
@@ -182,7 +181,7 @@ std::optional<Error> Reading::attempt(const std::function<void()>& step)
     return failure;
 }
 
-void Reading::absorb(Reading&& part, std::string_view prefix)
+void CheckpointBuilder::absorb(CheckpointBuilder&& part, std::string_view prefix)
 {
     Checkpoint found = std::move(part.checkpoint);
     if (!prefix.empty()) {
@@ -215,7 +214,7 @@ void Reading::absorb(Reading&& part, std::string_view prefix)
     m_reported.merge(part.m_reported);
 }
 
-Checkpoint Reading::finish() &&
+Checkpoint CheckpointBuilder::finish() &&
 {
     if (mayRepeatKeys(checkpoint.tensors)) {
         if (std::vector<std::string> renamed = numberRepeatedKeys(checkpoint.tensors); !renamed.empty()) {
