@@ -24,7 +24,4 @@ std::vector<OwnerMatch> matchPositions(const Checkpoint& checkpoint, std::span<c
 /// architecture's is not known.
 bool restoreModuleOrder(const Checkpoint& checkpoint, std::vector<std::size_t>& weights);
 
-/// True for a container of averaged or frozen copies, which no optimizer updates.
-bool isCopyOfModel(std::string_view prefix);
-
 } // namespace wscope

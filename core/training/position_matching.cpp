@@ -1,5 +1,6 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
 #include "core/training/owner_matching.h"
 
 #include <algorithm>
@@ -36,7 +37,7 @@ std::map<std::string_view, std::vector<std::size_t>> modulesOf(const Checkpoint&
         const std::size_t own = tensor.nesting.empty() ? tensor.key.size() : tensor.nesting.back().length;
         const std::string_view prefix =
             std::string_view(tensor.key).substr(0, tensor.key.size() - std::min(own, tensor.key.size()));
-        if (!isBuffer(tensor) && !isCopyOfModel(prefix) && seen.emplace(prefix, tensor.stored.get()).second) {
+        if (!isBuffer(tensor) && !namesCopyOfModel(prefix) && seen.emplace(prefix, tensor.stored.get()).second) {
             modules[prefix].push_back(i);
         }
     }
