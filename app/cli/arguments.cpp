@@ -148,7 +148,8 @@ void addContentOptions(CLI::App& convert, Arguments& arguments)
     addRepeatable(convert, "--rename", options.renames, "'REGEX=>TEXT'", "Rename keys, in order; \\1 for groups");
     addRepeatable(convert, "--set", options.set, "KEY=VALUE", "Set metadata or a plain value, keeping its type");
     addRepeatable(convert, "--unset", options.unset, "KEY", "Remove metadata or a plain value");
-    convert.add_option("--recipe", arguments.recipe, "Replay edits saved from the window")->type_name("FILE.json");
+    convert.add_option("--recipe", arguments.exporting.recipe, "Replay edits saved from the window")
+        ->type_name("FILE.json");
 }
 
 void addWritingOptions(CLI::App& convert, Arguments& arguments)
@@ -258,6 +259,7 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
     }
     if (arguments.command == Command::Convert) {
         arguments.exporting.selection = arguments.selection;
+        arguments.exporting.partial = arguments.partial;
         arguments.exporting.output = normaliseLocation(arguments.exporting.output);
         arguments.exporting.target = targetFor(arguments.exporting.output, format);
     }

@@ -28,7 +28,7 @@ struct Arguments {
     bool showAll = false;
 
     ExportOptions exporting;
-    std::string recipe;
+
     bool dryRun = false;
     unsigned part = 0; // of `parts`, from 1
     unsigned parts = 0;

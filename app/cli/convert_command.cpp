@@ -4,7 +4,6 @@
 #include "app/cli/table.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/edit/recipe.h"
 #include "core/export/plan/cast_loss.h"
 #include "core/export/write/run.h"
 
@@ -126,9 +125,7 @@ void remarkOn(const Layout& layout, Terminal& terminal)
 Exit runConvert(const Arguments& arguments, Terminal& terminal)
 {
     const Job& job = terminal.job();
-    const Recipe recipe = arguments.recipe.empty() ? Recipe() : loadRecipe(arguments.recipe);
-    auto source = std::make_shared<const Checkpoint>(
-        applyRecipe(openInput(arguments.paths.front(), arguments, terminal), recipe, job));
+    auto source = std::make_shared<const Checkpoint>(openInput(arguments.paths.front(), arguments, terminal));
     const ExportPlan plan = planExport(std::move(source), arguments.exporting, job);
     remarkOn(plan.layout, terminal);
     if (arguments.slurmTasks > 0) {

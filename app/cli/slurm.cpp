@@ -26,13 +26,11 @@ std::string conversionCommand(const Arguments& arguments, const ExportOptions& o
 {
     Words words = convertArguments(arguments.paths.front(), options);
     words.insert(words.begin(), ownExecutable());
-    if (!arguments.recipe.empty()) {
-        words.insert(words.end(), {"--recipe", arguments.recipe});
-    }
+
     if (arguments.threads != 0) {
         words.insert(words.end(), {"--threads", std::to_string(arguments.threads)});
     }
-    words.insert(words.end(), arguments.partial ? 1 : 0, "--partial");
+
     return fmt::format("cd {} && exec {}", shellWord(std::filesystem::current_path().string()), shellCommand(words));
 }
 

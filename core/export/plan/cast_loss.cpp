@@ -48,6 +48,51 @@ CastLoss lossOfChunk(DType from, const std::byte* data, DType to, std::size_t co
     return loss;
 }
 
+/// Casts `input` as the writer will, but counts the values that do not fit instead of refusing them.
+CastLoss lossOfCast(const TensorSource& input, DType dtype, const Job& job)
+{
+    return reduceStretches<CastLoss>(input.elements(), input.readHint(), job, [&](ElementRange stretch) {
+        CastLoss loss;
+        forEachChunk(input, stretch, job, [&](ElementRange chunk, const std::byte* data) {
+            loss += lossOfChunk(input.dtype(), data, dtype, chunk.count);
+        });
+        return loss;
+    });
+}
+
+CastLoss lossBetween(const TensorSource& source, const TensorSource& written, const Job& job)
+{
+    return reduceStretches<CastLoss>(
+        source.elements(), combined(source.readHint(), written.readHint()), job, [&](ElementRange stretch) {
+            CastLoss loss;
+            forEachChunkOfBoth(source, written, stretch, job,
+                               [&](ElementRange chunk, const std::byte* before, const std::byte* after) {
+                                   loss.rounding +=
+                                       differenceOf(source.dtype(), before, written.dtype(), after, chunk.count);
+                                   const std::uint64_t zeros = momentsOf(written.dtype(), after, chunk.count).zero;
+                                   loss.flushedToZero +=
+                                       zeros - std::min(zeros, momentsOf(source.dtype(), before, chunk.count).zero);
+                               });
+            return loss;
+        });
+}
+
+CastLoss lossOf(const PlannedTensor& tensor, const Job& job)
+{
+    const DType dtype = tensor.written->dtype();
+    const SourcePtr& input = castInput(tensor.source, dtype);
+    if (tensor.writtenValues == tensor.written && input == tensor.source.values) {
+        return lossOfCast(*input, dtype, job);
+    }
+    // Codes that keep their scales can overflow too, and then the written values cannot be read.
+    if (input != tensor.source.values) {
+        if (const CastLoss loss = lossOfCast(*input, dtype, job.silent()); loss.overflows > 0) {
+            return loss;
+        }
+    }
+    return lossBetween(*tensor.source.values, *tensor.writtenValues, job);
+}
+
 } // namespace
 
 CastLoss& CastLoss::operator+=(const CastLoss& other)
@@ -61,26 +106,16 @@ CastLoss& CastLoss::operator+=(const CastLoss& other)
 void measureCastLoss(const ExportPlan& plan, const Job& job,
                      const std::function<void(std::size_t, const CastLoss&)>& onResult)
 {
-    const auto inputOf = [](const PlannedTensor& tensor) -> const TensorSource& {
-        return *castInput(tensor.source, tensor.written->dtype());
-    };
+
     std::uint64_t bytes = 0;
     for (const PlannedTensor& tensor : plan.tensors) {
-        bytes += tensor.isCast() ? inputOf(tensor).bytes() : 0;
+        bytes += tensor.isCast() ? tensor.source.values->bytes() : 0;
     }
     job.beginStage("Measuring the cast", bytes);
     parallelFor(plan.tensors.size(), job, [&](std::size_t i) {
-        if (!plan.tensors[i].isCast()) {
-            return;
+        if (plan.tensors[i].isCast()) {
+            onResult(i, lossOf(plan.tensors[i], job));
         }
-        const TensorSource& input = inputOf(plan.tensors[i]);
-        onResult(i, reduceStretches<CastLoss>(input.elements(), input.readHint(), job, [&](ElementRange stretch) {
-                     CastLoss loss;
-                     forEachChunk(input, stretch, job, [&](ElementRange chunk, const std::byte* data) {
-                         loss += lossOfChunk(input.dtype(), data, plan.tensors[i].written->dtype(), chunk.count);
-                     });
-                     return loss;
-                 }));
     });
 }
 

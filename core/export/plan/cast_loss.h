@@ -7,7 +7,7 @@
 
 namespace wscope {
 
-/// What a cast costs; adding two gives the total.
+/// How the written values differ from the source's; adding two gives the total.
 struct CastLoss {
     std::uint64_t overflows = 0;
     std::uint64_t flushedToZero = 0;

@@ -76,10 +76,7 @@ Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, con
         compareKeys(written, options.sideFilesFrom, job, cautions);
     }
     checkScales(written, options, cautions);
-    if (options.target == Target::DcpFolder && !written.ownLoader.empty()) {
-        cautions.push_back(fmt::format(
-            "This is a plain distributed checkpoint, without the further files that {} loads.", written.ownLoader));
-    }
+
     if (isPipelineComponent(written)) {
         cautions.push_back(fmt::format("This is only the “{}” folder of a Diffusers pipeline, which needs its "
                                        "model_index.json and other folders too.",

@@ -4,7 +4,7 @@
 #include "core/base/numbers.h"
 #include "core/base/scratch.h"
 #include "core/base/text.h"
-#include "core/conventions/roles.h"
+#include "core/conventions/key_meaning.h"
 #include "core/edit/casting.h"
 #include "core/formats/opening/open.h"
 #include "core/tensor/reduce.h"
@@ -137,39 +137,73 @@ void warnOfSecondMoments(const Checkpoint& checkpoint, DTypeChoice& choice)
     }
 }
 
-/// ggml's norms, biases, routers and convolutions have kernels for float32 operands only.
-bool ggmlNeedsFloat32(const Tensor& tensor)
+/// Training moves this bias in steps that are finer than bfloat16 can hold.
+bool isRouterBias(const Tensor& tensor)
 {
-    constexpr std::array matrices{"ffn_gate_inp", "conv1d", "ssm_a", "position_embd", "token_types"};
-    return tensor.shape().size() == 1 ||
-           std::ranges::any_of(matrices, [&](std::string_view name) { return contains(tensor.key, name); });
+    const KeyMeaning meaning = meaningOf(tensor.key);
+    return meaning.leaf != LeafKind::Weight &&
+           (meaning.module == ModuleKind::Router || lastPart(tensor.key) == "e_score_correction_bias" ||
+            lastPart(tensor.key) == "expert_bias") &&
+           contains(lastPart(tensor.key), "bias");
 }
 
-void warnOfGgmlOperands(const Checkpoint& checkpoint, DTypeChoice& choice)
+/// Whether a cast of everything passes over this tensor, although a rule for its key may still cast it.
+bool staysFloat32(const Tensor& tensor, Target target)
 {
-    std::uint64_t count = 0;
-    std::set<std::string> exceptions;
+    const auto needsFloat32 = infoOf(target).needsFloat32;
+    return (needsFloat32 != nullptr && needsFloat32(tensor)) ||
+           (tensor.dtype() == DType::Float32 && isRouterBias(tensor));
+}
+
+/// Takes back the casts of such tensors, and returns their positions.
+std::vector<std::size_t> spareFloat32(const Checkpoint& checkpoint, Target target, DTypeChoice& choice)
+{
+    std::vector<std::size_t> spared;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
-        if (tensor.dtype() == DType::Float32 && choice.dtypes[i].value_or(DType::Float32) != DType::Float32 &&
-            ggmlNeedsFloat32(tensor)) {
-            const std::optional<LayerKey> layer = layerKeyOf(tensor.key);
-            const std::string glob = layer ? fmt::format("*.{}", layer->rest) : tensor.key;
-            exceptions.insert("--cast " + shellWord(glob + "=keep"));
-            ++count;
+        std::optional<DType>& dtype = choice.dtypes[i];
+        if (dtype && dtype != DType::Float32 && dtype != tensor.dtype() && staysFloat32(tensor, target)) {
+            dtype = DType::Float32;
+            spared.push_back(i);
         }
     }
-    if (count > 0) {
-        choice.notes.push_back(fmt::format("llama.cpp aborts unless norms, biases and the like are float32, and this "
-                                           "casts {}. To run the model, keep their dtype: {}",
-                                           countOf(count, "such tensor"), fmt::join(exceptions, " ")));
+    return spared;
+}
+
+void noteFloat32(const Checkpoint& checkpoint, std::span<const std::size_t> spared, Target target, DTypeChoice& choice)
+{
+    const auto needsFloat32 = infoOf(target).needsFloat32;
+    std::vector<std::string> kept;
+    for (const std::size_t i : spared) {
+        if (choice.dtypes[i] == DType::Float32) {
+            kept.push_back(checkpoint.tensors[i].key);
+        }
+    }
+    if (!kept.empty()) {
+        choice.notes.push_back(fmt::format("Kept in float32, because {}: {}. An exception (--cast) overrides this.",
+                                           needsFloat32 != nullptr ? "the programs that run this format need it"
+                                                                   : "a rounded bias sends tokens to other experts",
+                                           listOf(kept)));
+    }
+    std::vector<std::string> atRisk;
+    for (std::size_t i = 0; needsFloat32 != nullptr && i < checkpoint.tensors.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        if (tensor.dtype() == DType::Float32 && choice.dtypes[i].value_or(DType::Float32) != DType::Float32 &&
+            needsFloat32(tensor)) {
+            atRisk.push_back(tensor.key);
+        }
+    }
+    if (!atRisk.empty()) {
+        choice.notes.push_back(
+            fmt::format("llama.cpp aborts unless norms, biases and the like are float32, and an exception casts {}.",
+                        listOf(atRisk)));
     }
 }
 
 } // namespace
 
-DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::string> formerKeys,
-                         const ExportOptions& options, const Job& job)
+DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> origins, const ExportOptions& options,
+                         const Job& job)
 {
     const std::optional<DType> general = generalDType(checkpoint, options);
     const std::vector<bool> spared = sparedFromCasts(checkpoint);
@@ -180,12 +214,13 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::stri
     if (!options.dtypeLike.empty()) {
         followReference(checkpoint, options.dtypeLike, choice, job);
     }
+    const std::vector<std::size_t> inFloat32 = spareFloat32(checkpoint, options.target, choice);
     for (const CastRule& rule : options.casts) {
         bool matched = false;
         for (std::size_t i = 0; i < spared.size(); ++i) {
             const Tensor& tensor = checkpoint.tensors[i];
-            if (globSelects(rule.glob, tensor.key) || globSelects(rule.glob, formerKeys[i])) {
-                const bool named = holdsFloats(tensor) && (rule.glob == tensor.key || rule.glob == formerKeys[i]);
+            if (globSelects(rule.glob, tensor.key) || globSelects(rule.glob, origins[i].key)) {
+                const bool named = holdsFloats(tensor) && (rule.glob == tensor.key || rule.glob == origins[i].key);
                 choice.dtypes[i] = spared[i] && !named ? std::nullopt : requireFloat(rule.dtype);
                 matched = true;
             }
@@ -198,9 +233,7 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::stri
         keepWhatOverflows(checkpoint, choice, job);
     }
     warnOfSecondMoments(checkpoint, choice);
-    if (options.target == Target::GgufFile) {
-        warnOfGgmlOperands(checkpoint, choice);
-    }
+    noteFloat32(checkpoint, inFloat32, options.target, choice);
     return choice;
 }
 

@@ -10,8 +10,8 @@ struct DTypeChoice {
     std::vector<std::string> notes;
 };
 
-/// `formerKeys` holds each tensor's key before renaming, which cast rules match too.
-DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const std::string> formerKeys,
-                         const ExportOptions& options, const Job& job);
+/// `origins` holds each tensor under its key before renaming, which cast rules match too.
+DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> origins, const ExportOptions& options,
+                         const Job& job);
 
 } // namespace wscope

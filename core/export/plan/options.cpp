@@ -82,6 +82,7 @@ std::vector<std::string> convertArguments(const std::string& source, const Expor
         option("--max-shard-size",
                bytes % 1'000'000 == 0 ? fmt::format("{}MB", bytes / 1'000'000) : std::to_string(bytes));
     }
+    option("--recipe", options.recipe);
     each("--set", options.set);
     each("--unset", options.unset);
     each("--keys", options.selection.keys);

@@ -9,6 +9,7 @@ struct PlannedTensor {
     std::string key;
     Tensor source; // under its key before renaming
     SourcePtr written;
+    SourcePtr writtenValues; // what a loader will make of it, with any scales applied
 
     bool isCast() const { return written->dtype() != source.dtype(); }
 };
@@ -19,6 +20,7 @@ struct ExportPlan {
     ExportOptions options;
     std::vector<PlannedTensor> tensors;
     Layout layout;
+    std::string stagesDigest;               // of each stage's settings
     std::uint64_t sourceBytes = 0;          // of the tensors, as they are stored now
     std::uint64_t outputBytes = 0;          // of all the files
     std::optional<std::uint64_t> freeBytes; // where they will go

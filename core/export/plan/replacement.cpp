@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/export/write/publish.h"
+#include "core/export/plan/output_place.h"
 #include "core/formats/side_files/training_files.h"
 #include "core/formats/side_files/weight_files.h"
 

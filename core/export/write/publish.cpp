@@ -11,18 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool isRealFolder(const fs::path& path)
-{
-    std::error_code error;
-    return fs::is_directory(fs::symlink_status(path, error));
-}
-
-bool isThere(const fs::path& path)
-{
-    std::error_code error;
-    return fs::exists(fs::symlink_status(path, error));
-}
-
 void keepPermissions(const fs::path& older, const fs::path& newer)
 {
     std::error_code error;
@@ -137,24 +125,6 @@ void refuseLinkedFolders(const FolderPublication& publication)
 }
 
 } // namespace
-
-fs::path absoluteOutput(const std::string& output)
-{
-    const fs::path path = fs::absolute(output);
-    const bool namesItself = path.has_filename() && path.filename() != "." && path.filename() != "..";
-    return namesItself || !fs::exists(path) ? path : fs::canonical(path);
-}
-
-bool isOccupied(const std::string& output, bool wantsFolder)
-{
-    if (!wantsFolder || !isRealFolder(output)) {
-        return isThere(output);
-    }
-    std::error_code error;
-    return std::ranges::any_of(fs::directory_iterator(output, error), [](const fs::directory_entry& entry) {
-        return entry.path().filename() != insideStagingName;
-    });
-}
 
 bool mustStageInside(const fs::path& output)
 {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/export/plan/output_place.h"
 #include <filesystem>
 #include <span>
 #include <string>
@@ -9,12 +10,6 @@
 /// Putting finished files in the output's place, so that an older output is replaced whole or not at all.
 namespace wscope {
 
-constexpr std::string_view insideStagingName = ".wscope-partial";
-
-/// With no "." or ".." at its end, and no link resolved there.
-std::filesystem::path absoluteOutput(const std::string& output);
-/// True if writing there would replace something. An empty folder does not count when a folder is wanted.
-bool isOccupied(const std::string& output, bool wantsFolder);
 /// True for an existing folder that cannot be swapped for another: a mount point, or the working directory.
 bool mustStageInside(const std::filesystem::path& output);
 

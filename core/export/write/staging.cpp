@@ -23,8 +23,8 @@ constexpr std::string_view journalPrefix = "journal-";
 std::string digestOf(const ExportPlan& plan)
 {
     Sha256 hash;
-    hash.addField(WEIGHTSCOPE_VERSION).addField(stampOf(*plan.source)).addField(nameOf(plan.options.onOverflow));
-    hash.addField(fmt::format("{}", fmt::join(plan.options.set, "\n")));
+    hash.addField(WEIGHTSCOPE_VERSION).addField(plan.stagesDigest);
+    hash.addField(stampOf(*plan.source)).addField(sampleDigestOf(*plan.source));
     for (const PlannedTensor& tensor : plan.tensors) {
         hash.addField(tensor.source.key).addField(tensor.key).addField(nameOf(tensor.written->dtype()));
     }

@@ -174,6 +174,10 @@ TensorList writtenAnew(TensorList separate, const Containers& containers)
 Layout layOutFolder(const Checkpoint& checkpoint, const LayoutOptions& options)
 {
     Layout layout{.files = layOutSideFiles(checkpoint)};
+    if (!checkpoint.ownLoader.empty()) {
+        layout.notes.push_back(fmt::format(
+            "This is a plain distributed checkpoint, without the further files that {} loads.", checkpoint.ownLoader));
+    }
     std::vector<WrittenItem> items;
     const auto append = [&](pytorch::ArchiveWriter& archive, const auto& entry, const Tensor* tensor) {
         FileLayout& file = layout.files.back();

@@ -9,7 +9,7 @@
 namespace wscope {
 namespace {
 
-/// By name only, so that an export never carries along a stranger that happens to lie in the folder.
+/// Opening goes by name, so as to touch few files. An export looks at the rest too; see addOtherFiles.
 bool isSideFile(std::string_view name)
 {
     static const NamePattern pattern(

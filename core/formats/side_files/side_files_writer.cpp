@@ -32,6 +32,11 @@ std::vector<FileLayout> layOutSideFiles(const Checkpoint& checkpoint)
         std::ranges::copy_if(checkpoint.values, std::back_inserter(values), [&](const PlainValue& value) {
             return value.origin == ValueOrigin::SideFile && isUnder(value.key, stem);
         });
+        // We write weights under the names that loaders look for, so a config must not send them to the source's.
+        const auto namesWeights = [](const PlainValue& value) { return value.key == "config.transformers_weights"; };
+        if (std::erase_if(values, namesWeights) > 0 && values.empty()) {
+            values = sideValuesOf(stem, Value::dict({}));
+        }
         const std::string name = std::string(stem) + ".json";
         if (!isUnchanged(stem, checkpoint.findFile(name), values)) {
             files.push_back(literalFile(name, jsonFileText(nestedValueOf(stem, values))));

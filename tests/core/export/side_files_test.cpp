@@ -42,20 +42,44 @@ protected:
 TEST_F(SideFiles, IncludeTheModulesOfASentenceTransformer)
 {
     for (const char* name :
-         {"1_Pooling/config.json", "2_Dense/model.safetensors", "2_Dense/notes.md", "onnx/config.json"}) {
+         {"1_Pooling/config.json", "2_Dense/model.safetensors", "onnx/model.onnx", "onnx/config.json"}) {
         add(name, "{}");
     }
     const std::vector<std::string> names = convert();
     EXPECT_THAT(names, testing::IsSupersetOf({"1_Pooling/config.json", "2_Dense/model.safetensors"}));
-    EXPECT_THAT(names, testing::Each(testing::Not(testing::AnyOf("2_Dense/notes.md", "onnx"))));
+    EXPECT_THAT(names, testing::Each(testing::Not(testing::StartsWith("onnx"))));
 }
 
-TEST_F(SideFiles, IncludeAnyModuleOnlyOfAModelWithItsOwnCode)
+TEST_F(SideFiles, IncludeWhateverIsNeitherWeightsNorTrainingState)
 {
-    add("rotary.py", "");
-    EXPECT_THAT(convert(), testing::Not(testing::Contains("rotary.py")));
-    add("config.json", R"({"auto_map": {"AutoModel": "modeling.Model"}})");
-    EXPECT_THAT(convert(), testing::Contains("rotary.py"));
+    const std::vector<std::string> needed{"spm.model", "entity_vocab.json",   "dict.txt", "rotary.py", "vocab.pkl",
+                                          "table.bin", "assets/g2p/rules.txt"};
+    const std::vector<std::string> left{
+        "tf_model.h5", "pytorch_model.bin", "training_args.bin", "train.log", ".env", "head.pt", "runs"};
+    for (const std::string& name : needed) {
+        add(name, "content of " + name);
+    }
+    for (const std::string& name : left) {
+        add(name, contentOf((model / "model.safetensors").string()));
+    }
+    const std::vector<std::string> names = convert();
+    for (const std::string& name : needed) {
+        EXPECT_EQ(contentOf((out / name).string()), "content of " + name);
+    }
+    const ExportPlan plan = planExport(shared(openCheckpoint(model.string())), {.target = Target::SafetensorsFolder});
+    for (const std::string& name : left) {
+        EXPECT_THAT(names, testing::Not(testing::Contains(name)));
+        EXPECT_THAT(plan.layout.leftOut, testing::Contains(testing::Field(&Omission::key, name)));
+    }
+}
+
+TEST_F(SideFiles, NeverPointALoaderAtTheSourcesWeights)
+{
+    std::filesystem::rename(model / "model.safetensors", model / "own.safetensors");
+    add("config.json", R"({"transformers_weights": "own.safetensors", "vocab_size": 7})");
+    convert();
+    EXPECT_EQ(jsonOf("config.json"), Value::dict({{"vocab_size", 7}}));
+    EXPECT_FALSE(openCheckpoint(out.string()).tensors.empty());
 }
 
 TEST_F(SideFiles, KeepTheirSettingsWhenTensorsAreDroppedByAPattern)

@@ -1,0 +1,73 @@
+#include "core/base/text.h"
+#include "core/edit/edits.h"
+#include "core/export/plan/stage.h"
+#include "core/formats/side_files/other_files.h"
+#include "core/formats/side_files/side_files.h"
+#include <fmt/ranges.h>
+
+namespace wscope {
+namespace {
+
+void replaceSideFiles(Checkpoint& checkpoint, const std::string& location, const Job& job)
+{
+    std::erase_if(checkpoint.files, [](const CheckpointFile& file) { return file.role == FileRole::Side; });
+    std::erase_if(checkpoint.values, [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; });
+    const Folder folder(resolveLocation(location));
+    CheckpointBuilder builder(folder.location(), false, job);
+    readSideFiles(folder, builder);
+    std::ranges::move(builder.checkpoint.files, std::back_inserter(checkpoint.files));
+    std::ranges::move(builder.checkpoint.values, std::back_inserter(checkpoint.values));
+    if (checkpoint.findFile("config.json") == nullptr) {
+        throw Error(ErrorKind::Missing, folder.location(), "there is no config.json in it",
+                    "name the folder of the model that was trained");
+    }
+}
+
+Edit editFor(const std::string& assignment, const Checkpoint& checkpoint, Target target)
+{
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) {
+        throw Error(ErrorKind::Invalid, "--set", fmt::format("'{}' has no value", assignment), "write KEY=VALUE");
+    }
+    std::string key = assignment.substr(0, equals);
+    const auto sharesRoot = [&](const PlainValue& value) { return isUnder(value.key, key.substr(0, key.find('.'))); };
+    if (infoOf(target).hasTextMetadata && std::ranges::none_of(checkpoint.values, sharesRoot) &&
+        checkpoint.findTensor(key) == nullptr && !isUnder(key, "__metadata__")) {
+        key = joinKey("__metadata__", key);
+    }
+    return edits::setValue(key, assignment.substr(equals + 1));
+}
+
+Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
+{
+    const ExportOptions& options = context.options;
+    if (!options.sideFilesFrom.empty()) {
+        replaceSideFiles(checkpoint, options.sideFilesFrom, context.job);
+    }
+    if (infoOf(options.target).takesSideFiles) {
+        std::ranges::move(addOtherFiles(checkpoint, options.output, context.job), std::back_inserter(context.leftOut));
+    }
+    // Unsetting comes first, so that one command can give a value another type.
+    for (const std::string& key : options.unset) {
+        checkpoint = applyEdit(std::move(checkpoint), edits::unsetValue(key), context.job);
+    }
+    for (const std::string& assignment : options.set) {
+        const Edit edit = editFor(assignment, checkpoint, options.target);
+        checkpoint = applyEdit(std::move(checkpoint), edit, context.job);
+    }
+    return checkpoint;
+}
+
+std::vector<std::string> settingsOf(const ExportOptions& options)
+{
+    return {fmt::to_string(fmt::join(options.unset, "\n")), fmt::to_string(fmt::join(options.set, "\n"))};
+}
+
+} // namespace
+
+Stage stages::config()
+{
+    return {"config", applyStage, settingsOf};
+}
+
+} // namespace wscope
