@@ -46,6 +46,8 @@ Exit runAudit(const Arguments& arguments, Terminal& terminal)
     const Checkpoint checkpoint = openSelection(arguments, terminal);
     StatsCache cache;
     const Audit audit = auditCheckpoint(checkpoint, cache, terminal.job());
+    // A file that changed under the scan is no finding about the checkpoint.
+    checkUnchanged(checkpoint);
     (arguments.json ? printJson : printText)(audit, terminal);
     if (!arguments.report.empty()) {
         writeReport(arguments.report, auditReport(checkpoint, audit, cache, terminal.job()), {&checkpoint}, terminal);

@@ -5,6 +5,7 @@
 #include "core/io/location.h"
 #include "core/io/platform/output.h"
 
+#include "core/formats/formats.h"
 #include <fmt/format.h>
 
 namespace wscope::cli {
@@ -32,6 +33,30 @@ void requireSelected(bool anyIsLeft, const Arguments& arguments)
     if (!anyIsLeft && !arguments.selection.keys.empty()) {
         throw Error(ErrorKind::Invalid, "--keys", "no tensor matches " + listOf(arguments.selection.keys),
                     "list the keys to see their names");
+    }
+}
+
+void checkReportPath(const std::string& path)
+{
+    const std::string target = normaliseLocation(path);
+    const auto refuse = [&](std::string cause) {
+        throw Error(ErrorKind::Invalid, target, std::move(cause), "give the report a name that ends in .html");
+    };
+    if (formatByExtension(target) != nullptr || hasForeignExtension(target)) {
+        refuse("this is a checkpoint's name, and a report must not take its place");
+    }
+    if (std::error_code absent; !std::filesystem::is_regular_file(target, absent)) {
+        return;
+    }
+    const Folder folder(parentOf(target));
+    const Candidate existing(folder, baseName(target));
+    const std::string_view start = trim(existing.head());
+    const bool isNamedAsPage = toLower(target).ends_with(".html") || toLower(target).ends_with(".htm");
+    if (fileFormatOf(existing) != nullptr) {
+        refuse("the report would replace a checkpoint");
+    }
+    if (!isNamedAsPage && !start.empty() && !start.starts_with('<')) {
+        refuse("the report would replace a file that is not an earlier report");
     }
 }
 

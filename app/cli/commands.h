@@ -20,6 +20,8 @@ Checkpoint openInput(const std::string& path, const Arguments& arguments, Termin
 Checkpoint openSelection(const Arguments& arguments, Terminal& terminal);
 /// Refuses a --keys that left no tensor, which is likely a slip.
 void requireSelected(bool anyIsLeft, const Arguments& arguments);
+/// Throws if a report of this name would replace or hide a checkpoint, or replace any file that is not a page.
+void checkReportPath(const std::string& path);
 /// Refuses a path that is one of the checkpoints' own files.
 void writeReport(const std::string& path, const std::string& html, std::initializer_list<const Checkpoint*> sources,
                  Terminal& terminal);

@@ -120,6 +120,24 @@ void remarkOn(const Layout& layout, Terminal& terminal)
     }
 }
 
+void write(const ExportPlan& plan, const Arguments& arguments, const Job& job)
+{
+    try {
+        if (arguments.part > 0) {
+            runExportPart(plan, arguments.part, arguments.parts, job);
+        } else {
+            (arguments.finish ? finishExportParts : runExport)(plan, job);
+        }
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Cancelled || !hasInterruptedExport(plan.options.output)) {
+            throw;
+        }
+        throw Error(error.kind(), interruptedExportPlace(plan.options.output),
+                    "the export was cancelled, and its unfinished work is in this folder",
+                    "run the same command to carry on, or remove the folder");
+    }
+}
+
 } // namespace
 
 Exit runConvert(const Arguments& arguments, Terminal& terminal)
@@ -137,11 +155,7 @@ Exit runConvert(const Arguments& arguments, Terminal& terminal)
         dryRun(plan, arguments, terminal);
         return Exit::Fine;
     }
-    if (arguments.part > 0) {
-        runExportPart(plan, arguments.part, arguments.parts, job);
-    } else {
-        (arguments.finish ? finishExportParts : runExport)(plan, job);
-    }
+    write(plan, arguments, job);
     if (arguments.json) {
         printJson(plan, {}, terminal);
     } else if (arguments.part > 0) {

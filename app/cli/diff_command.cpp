@@ -112,6 +112,9 @@ Exit runDiff(const Arguments& arguments, Terminal& terminal)
     selectPairs(comparison, arguments.selection);
     requireSelected(!comparison.results.empty(), arguments);
     finishComparison(comparison, terminal.job());
+    // A file that changed under the scan is no difference between the checkpoints.
+    checkUnchanged(*left);
+    checkUnchanged(*right);
 
     std::vector<ValueChange> changes = compareValues(*left, *right);
     std::erase_if(changes, [&](const ValueChange& change) { return !arguments.selection.selects(change.key); });

@@ -13,6 +13,9 @@ Exit run(const Arguments& arguments)
     setThreadCount(arguments.threads != 0 ? arguments.threads : usableCores());
     Terminal terminal(arguments.quiet);
     const JobScope scope(terminal.job());
+    if (!arguments.report.empty()) {
+        checkReportPath(arguments.report);
+    }
     switch (arguments.command) {
     case Command::List:
         return runList(arguments, terminal);

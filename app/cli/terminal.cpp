@@ -14,10 +14,11 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-void onInterrupt(int)
+void onInterrupt(int number)
 {
     interrupted = true;
-    std::signal(SIGINT, SIG_DFL); // A second Ctrl-C does not wait.
+    // A second Ctrl-C or kill does not wait, but a terminal that closes may send its signal twice.
+    std::signal(number, number == SIGHUP ? SIG_IGN : SIG_DFL);
 }
 
 std::string barOf(const Progress::Status& status)
@@ -37,6 +38,11 @@ Terminal::Terminal(bool quiet)
       m_watcher([this](std::stop_token done) { watch(done); })
 {
     std::signal(SIGINT, onInterrupt);
+    for (const int number : {SIGTERM, SIGHUP}) {
+        if (std::signal(number, onInterrupt) == SIG_IGN) {
+            std::signal(number, SIG_IGN); // nohup asked for that.
+        }
+    }
     std::signal(SIGXFSZ, SIG_IGN); // A limit on file size then fails the write, and we clean up.
 }
 

@@ -23,4 +23,7 @@ void appendJson(std::string& out, const Value& value);
 void appendJsonText(std::string& out, std::string_view text);
 void appendJsonNumber(std::string& out, double number);
 
+/// The length of the comment that `text` starts with, or 0.
+std::size_t jsonCommentLength(std::string_view text);
+
 } // namespace wscope

@@ -34,6 +34,9 @@ std::string withNonFiniteQuoted(std::string_view text)
         std::string_view word;
         if (inString && text[i] == '\\' && i + 1 < text.size()) {
             result += text[i++];
+        } else if (const std::size_t comment = inString ? 0 : jsonCommentLength(text.substr(i)); comment > 0) {
+            result += text.substr(i, comment - 1);
+            i += comment - 1;
         } else if (text[i] == '"') {
             inString = !inString;
         } else if (!inString) {
@@ -150,6 +153,14 @@ Value parseJson(std::string_view text, const std::string& where)
     Builder builder(where);
     nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, true, /*ignore_comments=*/true);
     return builder.result;
+}
+
+std::size_t jsonCommentLength(std::string_view text)
+{
+    if (text.starts_with("//")) {
+        return std::min(text.find_first_of("\r\n"), text.size());
+    }
+    return text.starts_with("/*") ? std::min(text.find("*/", 2), text.size() - 2) + 2 : 0;
 }
 
 } // namespace wscope

@@ -4,8 +4,10 @@
 #include "core/formats/opening/open.h"
 #include "core/tensor/passes.h"
 
+#include "core/io/location.h"
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fmt/format.h>
 #include <unordered_set>
 
@@ -210,7 +212,10 @@ Checkpoint openOther(Checkpoint& checkpoint, const std::string& location, const 
     Checkpoint other = openCheckpoint(location, {}, job);
     for (const CheckpointFile& file : other.files) {
         if (file.bytes && file.role != FileRole::Side) {
-            checkpoint.files.push_back({file.bytes->name(), FileRole::Data, file.size, file.bytes});
+            // A whole path tells it from the checkpoint's own files, whose names are relative.
+            const std::string& path = file.bytes->name();
+            checkpoint.files.push_back({isRemote(path) ? path : std::filesystem::absolute(path).string(),
+                                        FileRole::Data, file.size, file.bytes});
         }
     }
     return other;

@@ -5,6 +5,7 @@
 #include "core/formats/side_files/training_files.h"
 #include "core/training/parameters.h"
 
+#include "core/conventions/key_meaning.h"
 #include <algorithm>
 #include <unordered_set>
 
@@ -57,6 +58,13 @@ bool isNumberedSubmodule(const Checkpoint& checkpoint, const Names& names)
     return true;
 }
 
+/// The container of an average, if the checkpoint has no other weights: a detector's "model" is None beside its "ema".
+std::optional<std::string> loneAverage(const Names& names)
+{
+    std::optional<std::string> root = sharedRoot(names);
+    return root && namesCopyOfModel(*root) ? root : std::nullopt;
+}
+
 /// The dict that a training script put the weights in, beside the optimizer, an average and so on.
 std::optional<std::string> containerOfWeights(const Checkpoint& checkpoint, const Names& names)
 {
@@ -71,6 +79,9 @@ std::optional<std::string> containerOfWeights(const Checkpoint& checkpoint, cons
         if (containers.contains(root)) {
             return root;
         }
+    }
+    if (std::optional<std::string> average = loneAverage(names)) {
+        return average;
     }
     // A flat file shows no containers, and "model." is also a name inside most Transformers models.
     const bool doubled =
@@ -114,7 +125,7 @@ Names inferenceNames(const Checkpoint& checkpoint)
     } else if (container) {
         descend(names, *container);
     }
-    // A wrapper holds every submodule. Beside others, "module" is an ordinary name.
+    // DataParallel's "module" holds every submodule. If others stand beside it, it is an ordinary name and stays.
     const bool hasOtherModules = std::ranges::any_of(
         names, [](const auto& name) { return name && contains(*name, ".") && !isUnder(*name, "module"); });
     for (std::optional<std::string>& name : names) {
@@ -125,7 +136,8 @@ Names inferenceNames(const Checkpoint& checkpoint)
     // A LightningModule or an application's state holds the model under one more name.
     bool anyNameWillDo = checkpoint.findValue("pytorch-lightning_version") != nullptr;
     for (auto root = sharedRoot(names); (container || hasMaster) && root; root = sharedRoot(names)) {
-        if (!anyNameWillDo && (!isWeightsRoot(*root) || isNumberedSubmodule(checkpoint, names))) {
+        if (!anyNameWillDo &&
+            (!(isWeightsRoot(*root) || namesCopyOfModel(*root)) || isNumberedSubmodule(checkpoint, names))) {
             break;
         }
         descend(names, *root);

@@ -56,6 +56,40 @@ void refuseOneOfSeveral(const ExportPlan& plan)
     }
 }
 
+std::optional<std::string> weightsHiddenByOutput(const ExportPlan& plan)
+{
+    return infoOf(plan.options.target).isFolder() ? std::nullopt : weightsHiddenBy(plan.options.output);
+}
+
+/// True if the export holds the source's tensors as they are.
+bool isFaithfulCopy(const ExportPlan& plan)
+{
+    const auto isUnchanged = [](const PlannedTensor& tensor) {
+        return tensor.key == tensor.source.key && tensor.written == tensor.source.stored;
+    };
+    return plan.source->editDigest.empty() && plan.tensors.size() == plan.source->tensors.size() &&
+           std::ranges::all_of(plan.tensors, isUnchanged);
+}
+
+/// Loaders take model.safetensors before an index or a pytorch_model.bin. Models are often published with a
+/// faithful safetensors copy beside their PyTorch file, so that alone is allowed.
+void refuseHidingSource(const ExportPlan& plan)
+{
+    const std::optional<std::string> hidden = weightsHiddenByOutput(plan);
+    if (!hidden || (isFaithfulCopy(plan) && !contains(*hidden, fs::path(plan.options.output).extension().string()))) {
+        return;
+    }
+    const std::string folder = parentOf(plan.options.output);
+    if (std::ranges::any_of(plan.source->files,
+                            [&](const CheckpointFile& file) { return file.liesAt(joinLocation(folder, *hidden)); })) {
+        throw Error(
+            ErrorKind::Invalid, plan.options.output,
+            fmt::format("loaders would take it instead of the source's {}", *hidden),
+            fmt::format("write to another folder, or replace the model by giving {} as the output, with --overwrite",
+                        folder));
+    }
+}
+
 /// Whatever of the source is neither replaced nor removed would hide the export, or be read beside it.
 void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_view>& replaced)
 {
@@ -117,6 +151,7 @@ Replacement replacementBy(const ExportPlan& plan)
 void refuseHarmToSource(const ExportPlan& plan, const Replacement& replacement)
 {
     refuseOneOfSeveral(plan);
+    refuseHidingSource(plan);
     if (!replacesFolder(plan)) {
         return;
     }
@@ -133,6 +168,9 @@ void refuseHarmToSource(const ExportPlan& plan, const Replacement& replacement)
 
 std::vector<std::string> notesOn(const ExportPlan& plan, const Replacement& replacement)
 {
+    if (const std::optional<std::string> hidden = weightsHiddenByOutput(plan)) {
+        return {fmt::format("Loaders will take this file instead of the {} beside it.", *hidden)};
+    }
     if (!replacesFolder(plan)) {
         return {};
     }

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/io/platform/output.h"
 
+#include "core/io/platform/access.h"
 #include <algorithm>
 #include <set>
 
@@ -11,16 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void keepPermissions(const fs::path& older, const fs::path& newer)
-{
-    std::error_code error;
-    if (const fs::file_status status = fs::symlink_status(older, error);
-        fs::exists(status) && !fs::is_symlink(status)) {
-        fs::permissions(newer, status.permissions(), error);
-    }
-}
-
-/// Links into `mirror` all of the older output that is to stay. False if it cannot, or if there is a great deal.
+/// Links into `mirror` all of the older output that is to stay. Returns false if there are too many files, or if a
+/// folder's owner or permissions cannot be reproduced.
 bool linkWhatStays(const FolderPublication& publication, const fs::path& mirror)
 {
     constexpr std::size_t mostEntries = 10'000;
@@ -30,7 +23,10 @@ bool linkWhatStays(const FolderPublication& publication, const fs::path& mirror)
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(publication.output)) {
         const fs::path name = entry.path().lexically_relative(publication.output);
         if (isRealFolder(entry.path())) {
-            fs::create_directory(mirror / name, entry.path());
+            fs::create_directory(mirror / name);
+            if (!copyAccess(entry.path(), mirror / name)) {
+                return false;
+            }
         } else if (replaced.contains(name)) {
             continue;
         } else if (entry.is_symlink()) {
@@ -52,8 +48,8 @@ bool swapFolders(const FolderPublication& publication)
     bool swapped = false;
     try {
         fs::remove_all(mirror);
-        fs::create_directory(mirror, publication.output);
-        if (linkWhatStays(publication, mirror)) {
+        fs::create_directory(mirror);
+        if (copyAccess(publication.output, mirror) && linkWhatStays(publication, mirror)) {
             for (const std::string& name : publication.names) {
                 fs::create_directories((mirror / name).parent_path());
                 fs::create_hard_link(publication.staged / name, mirror / name);
@@ -140,7 +136,7 @@ bool mustStageInside(const fs::path& output)
 
 void publishFile(const fs::path& staged, const fs::path& output)
 {
-    keepPermissions(output, staged);
+    copyAccess(output, staged);
     fs::rename(staged, output);
     flushFolder(output.parent_path());
 }
@@ -151,6 +147,11 @@ void publishFolder(const FolderPublication& publication)
     flushFolder(publication.staged);
     if (isRealFolder(output)) {
         refuseLinkedFolders(publication);
+        for (const std::string& name : publication.names) {
+            if (!isRealFolder(output / name)) {
+                copyAccess(output / name, publication.staged / name);
+            }
+        }
         if (mustStageInside(output) || !swapFolders(publication)) {
             moveFileByFile(publication);
         }

@@ -121,6 +121,11 @@ bool hasInterruptedExport(const std::string& output)
     return !output.empty() && fs::is_directory(Staging::placeFor(output), error);
 }
 
+std::string interruptedExportPlace(const std::string& output)
+{
+    return Staging::placeFor(output).string();
+}
+
 void runExportPart(const ExportPlan& plan, unsigned part, unsigned parts, const Job& job)
 {
     checkOutput(plan);

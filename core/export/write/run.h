@@ -14,6 +14,8 @@ void runExport(const ExportPlan& plan, const Job& job = {});
 
 /// True if an interrupted export to this output left something to resume.
 bool hasInterruptedExport(const std::string& output);
+/// The hidden folder that holds it.
+std::string interruptedExportPlace(const std::string& output);
 
 /// Writes share `part` (from 1) of `parts` into the staging place. Any machine may run any share, again if it failed.
 void runExportPart(const ExportPlan& plan, unsigned part, unsigned parts, const Job& job = {});

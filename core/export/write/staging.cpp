@@ -8,6 +8,7 @@
 #include "core/export/write/publish.h"
 #include "core/io/platform/removal.h"
 
+#include "core/io/platform/access.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <fstream>
@@ -150,6 +151,13 @@ void Staging::clear(bool keepOwn) const
 void Staging::createFiles(const Job& job) const
 {
     fs::create_directories(filesFolder());
+    if (const fs::path output = absoluteOutput(m_plan.options.output); isRealFolder(output)) {
+        // Files then take the group and the default ACL that they would get if they were created in the output itself.
+        copyAccess(output, filesFolder());
+        if ((fs::status(filesFolder()).permissions() & fs::perms::owner_all) != fs::perms::owner_all) {
+            fs::permissions(filesFolder(), fs::perms::owner_all, fs::perm_options::add);
+        }
+    }
     parallelFor(m_plan.layout.files.size(), job, [&](std::size_t i) {
         const FileLayout& file = m_plan.layout.files[i];
         if (contains(file.name, "/")) {

@@ -4,6 +4,8 @@
 #include "core/io/endian.h"
 #include "core/kernels/elements.h"
 
+#include "core/base/text.h"
+#include "core/formats/side_files/weight_files.h"
 #include <cmath>
 #include <fmt/format.h>
 #include <ranges>
@@ -21,18 +23,33 @@ void appendString(std::string& out, std::string_view text)
     out += text;
 }
 
-/// The stored type, or for a key that was added, the one that ggml's getters most often ask for.
+/// The type that ggml's getters most often ask for, for a key that was added.
+std::string_view naturalTypeOf(const Value& sample)
+{
+    switch (sample.kind()) {
+    case Value::Kind::Bool:
+        return "bool";
+    case Value::Kind::Float:
+        return "float32";
+    case Value::Kind::BigInteger:
+        return "uint64";
+    default:
+        break;
+    }
+    const std::optional<std::int64_t> integer = sample.integer();
+    if (!integer) {
+        return "string";
+    }
+    if (std::in_range<std::uint32_t>(*integer)) {
+        return "uint32";
+    }
+    return std::in_range<std::int32_t>(*integer) ? "int32" : "int64";
+}
+
 std::uint32_t typeOf(const PlainValue& plain)
 {
-    const Value& sample = plain.value.items().empty() ? plain.value : plain.value.items().front();
-    const std::int64_t integer = sample.integer().value_or(0);
-    const std::string_view natural = sample.kind() == Value::Kind::Bool         ? "bool"
-                                     : sample.kind() == Value::Kind::Float      ? "float32"
-                                     : sample.kind() == Value::Kind::BigInteger ? "uint64"
-                                     : !sample.integer()                        ? "string"
-                                     : std::in_range<std::uint32_t>(integer)    ? "uint32"
-                                     : std::in_range<std::int32_t>(integer)     ? "int32"
-                                                                                : "int64";
+    const std::string_view natural =
+        naturalTypeOf(plain.value.items().empty() ? plain.value : plain.value.items().front());
     const auto* found = std::ranges::find(valueTypes, plain.storedType, &ValueType::name);
     return (found != valueTypes.end() ? found : std::ranges::find(valueTypes, natural, &ValueType::name)) -
            valueTypes.begin();
@@ -96,12 +113,7 @@ void appendTensorInfo(std::string& out, const Tensor& tensor, std::uint64_t offs
     if (!type) {
         throw cannotHoldDType("GGUF", tensor);
     }
-    if (tensor.key.size() > longestName || shape.size() > highestRank) {
-        throw Error(
-            ErrorKind::Unsupported, tensor.key,
-            fmt::format("ggml takes names of up to {} bytes, and up to {} dimensions", longestName, highestRank),
-            "rename or reshape the tensor");
-    }
+
     if (!shape.empty() && shape.back() % infoOf(tensor.dtype()).blockElements != 0) {
         throw Error(ErrorKind::Unsupported, tensor.key, "its rows do not fill whole blocks",
                     "cast it to a float dtype");
@@ -113,6 +125,43 @@ void appendTensorInfo(std::string& out, const Tensor& tensor, std::uint64_t offs
     }
     appendLittle<std::uint32_t>(out, *type);
     appendLittle<std::uint64_t>(out, offset);
+}
+
+bool isPastGgmlLimits(const Tensor& tensor)
+{
+    return tensor.key.size() > longestName || tensor.shape().size() > highestRank;
+}
+
+/// Image models are shared with names and ranks that ggml refuses, for loaders of their own. What the source's
+/// files already had is kept, but no edit may add to it.
+void checkGgmlLimits(const Checkpoint& checkpoint, Layout& layout)
+{
+    if (std::ranges::none_of(checkpoint.tensors, isPastGgmlLimits)) {
+        return;
+    }
+    CheckpointBuilder saved({}, true, Job::current().silent());
+    for (const CheckpointFile* file : dataFilesOf(checkpoint)) {
+        if (file->bytes) {
+            failureOf([&] { read(file->bytes, saved); });
+        }
+    }
+    const TensorIndex savedIndex(saved.checkpoint);
+    const std::string limits =
+        fmt::format("ggml takes names of up to {} bytes, and up to {} dimensions", longestName, highestRank);
+    std::vector<std::string> kept;
+    for (const Tensor& tensor : checkpoint.tensors) {
+        if (!isPastGgmlLimits(tensor)) {
+            continue;
+        }
+        const std::optional<std::size_t> before = savedIndex.find(tensor.key);
+        if (!before ||
+            tensor.shape().size() > std::max(highestRank, saved.checkpoint.tensors[*before].shape().size())) {
+            throw Error(ErrorKind::Unsupported, tensor.key, limits, "rename or reshape the tensor");
+        }
+        kept.push_back(tensor.key);
+    }
+    layout.notes.push_back(
+        fmt::format("As in the source, some tensors are past a limit ({}): {}.", limits, listOf(kept)));
 }
 
 std::uint64_t alignmentOf(const Checkpoint& checkpoint)
@@ -169,6 +218,7 @@ Layout layOutFile(const Checkpoint& checkpoint, const LayoutOptions&)
     }
     file.size = roundUp(file.size, alignment);
     Layout layout;
+    checkGgmlLimits(checkpoint, layout);
     layout.files.push_back(std::move(file));
     leaveOutValues(checkpoint, "a GGUF file", isMetadata, layout);
     return layout;

@@ -17,6 +17,11 @@ struct Weights {
 std::optional<Weights> findWeights(const Folder& folder, const std::string& chosen);
 /// The shards that an index names, in natural order, each once.
 std::vector<std::string> shardsOf(const Value& index);
+/// The weights file or index that a loader takes now, and would pass over if a file of this name were added.
+std::optional<std::string> weightsHiddenBy(const Folder& folder, std::string_view name);
+/// The numbered shards with this stem, if the folder has exactly one whole set of them.
+std::vector<std::string> wholeShardSetIn(const Folder& folder, std::string_view stem);
+
 bool isIndexName(std::string_view name);
 /// True for the names that transformers, diffusers and PEFT give to weights, shards and indexes.
 bool isWeightsName(std::string_view name);

@@ -104,11 +104,43 @@ private:
     std::vector<std::string> m_unmapped;
 };
 
+/// A model that is saved again in another number of shards can keep its older index. This returns the shards that
+/// are there if none of the listed ones is, and nothing otherwise.
+std::vector<std::string> shardsUnderStaleIndex(const Folder& folder, const std::string& index,
+                                               const std::vector<std::string>& listed)
+{
+    const auto isThere = [&](const std::string& name) {
+        folder.pathOfUntrusted(name, folder.path(index));
+        return folder.hasFile(name);
+    };
+    if (listed.empty() || std::ranges::any_of(listed, isThere)) {
+        return {};
+    }
+    return wholeShardSetIn(folder, index.substr(0, index.find('.')));
+}
+
+/// Lists as lost what only the stale index has, since the shards may be of another model.
+void addLostKeys(const Value& index, const std::string& where, CheckpointBuilder& builder)
+{
+    std::vector<std::string> lost;
+    const TensorIndex found(builder.checkpoint);
+    for (const auto& entry : index["weight_map"].fields()) {
+        if (!found.find(entry.first)) {
+            lost.push_back(entry.first);
+        }
+    }
+    for (std::string& key : lost) {
+        builder.addLostTensor(std::move(key), {ErrorKind::Missing, where, "the index lists tensors that no shard holds",
+                                               "download the model again"});
+    }
+}
+
 } // namespace
 
 void readShards(const Folder& folder, const Weights& weights, CheckpointBuilder& builder)
 {
     Value index;
+    bool isStale = false;
     std::vector<std::string> files = weights.files;
     if (!weights.index.empty()) {
         index = readJson(*builder.openFile(folder.path(weights.index), FileRole::Index));
@@ -116,6 +148,14 @@ void readShards(const Folder& folder, const Weights& weights, CheckpointBuilder&
             throw malformed(folder.path(weights.index), "the index has no weight_map");
         }
         files = shardsOf(index);
+        if (std::vector<std::string> present = shardsUnderStaleIndex(folder, weights.index, files); !present.empty()) {
+            builder.addDamage({ErrorKind::Missing, folder.path(weights.index),
+                               fmt::format("the index is stale: it lists {}, but the folder holds {}", listOf(files, 2),
+                                           listOf(present, 2)),
+                               "remove the index, or export those shards with --partial, which writes a true one"});
+            files = std::move(present);
+            isStale = true;
+        }
     }
     std::vector<std::string> paths;
     paths.reserve(files.size());
@@ -128,6 +168,11 @@ void readShards(const Folder& folder, const Weights& weights, CheckpointBuilder&
             throw Error(*shards.front().failure);
         }
         builder.absorb(std::move(shards.front().builder));
+        return;
+    }
+    if (isStale) {
+        Reconciler(Value(), files, shards).moveInto(builder);
+        addLostKeys(index, folder.path(weights.index), builder);
         return;
     }
     Reconciler(index, files, shards).moveInto(builder);

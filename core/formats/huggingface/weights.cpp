@@ -155,4 +155,37 @@ bool recognises(const Folder& folder, const std::string& chosen)
     return findWeights(folder, chosen).has_value();
 }
 
+std::optional<std::string> weightsHiddenBy(const Folder& folder, std::string_view name)
+{
+    const auto* place = std::ranges::find(usualNames, name);
+    if (place == usualNames.end() || configuredWeights(folder)) {
+        return std::nullopt;
+    }
+    const std::optional<Weights> taken = defaultWeights(folder);
+    if (!taken || (taken->index.empty() && taken->files.empty())) {
+        return std::nullopt;
+    }
+    const std::string& current = taken->index.empty() ? taken->files.front() : taken->index;
+    return place < std::ranges::find(usualNames, current) ? std::optional(current) : std::nullopt;
+}
+
+std::vector<std::string> wholeShardSetIn(const Folder& folder, std::string_view stem)
+{
+    std::vector<std::string> found;
+    for (const std::string& name : folder.namesMatching(shardPattern())) {
+        const std::vector<std::string> parts = *shardPattern().groups(name);
+        if (parts[0] != fmt::format("{}-", stem) || std::ranges::find(found, name) != found.end()) {
+            continue;
+        }
+        const std::vector<std::string> files = numberedShards(folder, parts).files;
+        if (std::ranges::all_of(files, [&](const std::string& file) { return folder.hasFile(file); })) {
+            if (!found.empty()) {
+                return {};
+            }
+            found = files;
+        }
+    }
+    return found;
+}
+
 } // namespace wscope::huggingface

@@ -13,7 +13,9 @@ Value parseBoundedJson(std::string_view text, const std::string& where)
     std::size_t values = 0;
     bool inString = false;
     for (std::size_t i = 0; i < text.size(); ++i) {
-        if (text[i] == '"' || text[i] == '\\') {
+        if (!inString && text[i] == '/') { // A quote in a comment must not hide what follows from the count.
+            i += std::max<std::size_t>(jsonCommentLength(text.substr(i)), 1) - 1;
+        } else if (text[i] == '"' || text[i] == '\\') {
             inString = text[i] == '"' ? !inString : inString;
             i += text[i] == '\\' ? 1 : 0;
         } else if (!inString && (text[i] == ',' || text[i] == '[' || text[i] == '{') && ++values > mostValues) {

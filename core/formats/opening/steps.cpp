@@ -177,7 +177,8 @@ void sortByStep(std::vector<CheckpointChoice>& choices)
     using Place = std::tuple<int, std::optional<std::int64_t>, bool, std::optional<std::int64_t>>;
     std::multimap<Place, CheckpointChoice> sorted;
     for (CheckpointChoice& choice : choices) {
-        const int group = choice.step ? 0 : initial.matches(choice.label) ? -1 : 1;
+        const int groupWithoutStep = initial.matches(choice.label) ? -1 : 1;
+        const int group = choice.step ? 0 : groupWithoutStep;
         const Place place(group, byEpoch ? epochIn(choice.label) : std::nullopt, byEpoch && namesOnlyAnEpoch(choice),
                           choice.step);
         sorted.emplace(place, std::move(choice));

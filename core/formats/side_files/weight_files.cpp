@@ -111,4 +111,9 @@ bool isOneFile(const Checkpoint& checkpoint)
     return dataFilesOf(checkpoint).size() == 1;
 }
 
+std::optional<std::string> weightsHiddenBy(const std::string& path)
+{
+    return huggingface::weightsHiddenBy(Folder(parentOf(path)), baseName(path));
+}
+
 } // namespace wscope

@@ -23,4 +23,7 @@ std::vector<const CheckpointFile*> ownFilesOf(const Checkpoint& checkpoint);
 std::vector<const CheckpointFile*> dataFilesOf(const Checkpoint& checkpoint);
 bool isOneFile(const Checkpoint& checkpoint);
 
+/// The name of the weights that loaders would no longer take if this local file were added beside them.
+std::optional<std::string> weightsHiddenBy(const std::string& path);
+
 } // namespace wscope

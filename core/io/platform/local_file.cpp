@@ -134,12 +134,16 @@ private:
 
     void compareWith(const Status& now) const
     {
-        if (!sameContent(m_status, now)) {
-            throw changed(now.st_nlink == 0                ? "removed or replaced"
-                          : now.st_ino != m_status.st_ino  ? "replaced"
-                          : now.st_size < m_status.st_size ? "truncated"
-                                                           : "changed");
+        if (sameContent(m_status, now)) {
+            return;
         }
+        if (now.st_nlink == 0) {
+            throw changed("removed or replaced");
+        }
+        if (now.st_ino != m_status.st_ino) {
+            throw changed("replaced");
+        }
+        throw changed(now.st_size < m_status.st_size ? "truncated" : "changed");
     }
 
     /// A writer stamps the file before its data shows, so an unchanged stamp after a read vouches for that read.

@@ -5,6 +5,7 @@
 #include "core/io/remote/environment.h"
 #include "core/io/remote/http.h"
 
+#include "core/io/url.h"
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 #include <openssl/hmac.h>
@@ -69,11 +70,9 @@ AwsSettings awsSettings()
 std::vector<std::string> signedHeaders(const AwsSettings& settings, const std::string& url,
                                        std::chrono::system_clock::time_point now)
 {
-    const std::string origin = originOf(url);
-    const std::size_t question = std::min(url.find('?'), url.size());
+    const Url address = parseUrl(url).value_or(Url());
     const std::string time = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(now)));
-    Section headers{
-        {"host", origin.substr(origin.find("://") + 3)}, {"x-amz-content-sha256", sha256Hex("")}, {"x-amz-date", time}};
+    Section headers{{"host", address.host}, {"x-amz-content-sha256", sha256Hex("")}, {"x-amz-date", time}};
     if (!settings.sessionToken.empty()) {
         headers["x-amz-security-token"] = settings.sessionToken;
     }
@@ -86,8 +85,7 @@ std::vector<std::string> signedHeaders(const AwsSettings& settings, const std::s
         names += (names.empty() ? "" : ";") + name;
     }
     const std::string request =
-        fmt::format("GET\n{}\n{}\n{}\n{}\n{}", url.substr(0, question).substr(origin.size()),
-                    url.substr(std::min(question + 1, url.size())), canonical, names, sha256Hex(""));
+        fmt::format("GET\n{}\n{}\n{}\n{}\n{}", address.path, address.query, canonical, names, sha256Hex(""));
     const std::string scope = fmt::format("{}/{}/s3/aws4_request", time.substr(0, 8), settings.region);
     const std::string secret = "AWS4" + settings.secretKey;
     std::vector<unsigned char> key(secret.begin(), secret.end());

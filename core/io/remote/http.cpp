@@ -64,12 +64,6 @@ std::string Response::header(const std::string& name) const
     return found == headers.end() ? "" : found->second;
 }
 
-std::string originOf(std::string_view url)
-{
-    const std::size_t scheme = url.find("://");
-    return scheme == std::string_view::npos ? "" : toLower(url.substr(0, url.find_first_of("/?#", scheme + 3)));
-}
-
 Response get(const Request& request)
 {
     std::string url = request.url;

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 
+#include "core/io/url.h"
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -42,8 +43,6 @@ Response get(const Request& request);
 
 /// The usual meaning of a status.
 Error refusal(const std::string& name, const Response& response);
-/// "https://host:port".
-std::string originOf(std::string_view url);
 
 /// One exchange with a server, with no redirect and no retry.
 struct Exchange {

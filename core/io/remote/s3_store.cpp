@@ -7,6 +7,7 @@
 #include "core/io/url.h"
 
 #include <fmt/format.h>
+#include <pugixml.hpp>
 
 namespace wscope::remote {
 namespace {
@@ -20,16 +21,32 @@ struct Listing {
 
 using ListingPtr = std::shared_ptr<const Listing>;
 
-std::string element(std::string_view xml, std::string_view name)
+/// The document has no root element if the text is not XML.
+pugi::xml_document parsedXml(const std::string& text)
 {
-    const std::vector<std::string> all = textsBetween(xml, fmt::format("<{}>", name), fmt::format("</{}>", name));
-    return all.empty() ? "" : all.front();
+    pugi::xml_document document;
+    if (!document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_ws_pcdata_single)) {
+        document.reset();
+    }
+    return document;
+}
+
+std::string bucketUrl(const AwsSettings& settings, const std::string& bucket)
+{
+    if (!settings.endpoint.empty()) {
+        return fmt::format("{}/{}", settings.endpoint, bucket);
+    }
+    const std::string host =
+        fmt::format("s3.{}.amazonaws.com{}", settings.region, settings.region.starts_with("cn-") ? ".cn" : "");
+    // A dot in a bucket's name would not match Amazon's certificate.
+    return contains(bucket, ".") ? fmt::format("https://{}/{}", host, bucket)
+                                 : fmt::format("https://{}.{}", bucket, host);
 }
 
 /// Only the code is quoted, because the rest of an error can repeat the key that signed the request.
 Error explain(const std::string& name, const Response& response)
 {
-    const std::string code = element(response.body, "Code");
+    const std::string code = parsedXml(response.body).document_element().child_value("Code");
     if (code == "NoSuchBucket") {
         return {ErrorKind::Missing, name, "there is no such bucket", "check its name, and AWS_ENDPOINT_URL"};
     }
@@ -120,13 +137,7 @@ private:
         const std::string bucket = percentEncoded(Address(location).bucket);
         AwsSettings settings = awsSettings();
         settings.region = m_regions.find(Address(location).bucket).value_or(settings.region);
-        const std::string host =
-            fmt::format("s3.{}.amazonaws.com{}", settings.region, settings.region.starts_with("cn-") ? ".cn" : "");
-        // A dot in a bucket's name would not match Amazon's certificate.
-        const std::string base = !settings.endpoint.empty() ? fmt::format("{}/{}", settings.endpoint, bucket)
-                                 : contains(bucket, ".")    ? fmt::format("https://{}/{}", host, bucket)
-                                                            : fmt::format("https://{}.{}", bucket, host);
-        Request request{.name = location, .url = fmt::format("{}/{}", base, target)};
+        Request request{.name = location, .url = fmt::format("{}/{}", bucketUrl(settings, bucket), target)};
         if (!settings.accessKey.empty()) {
             request.authorize = [settings](const std::string& url) {
                 return signedHeaders(settings, url, std::chrono::system_clock::now());
@@ -180,16 +191,21 @@ private:
                 if (!response.succeeded()) {
                     return std::make_shared<Listing>(Listing{{}, explain(location, response)});
                 }
-                addPage(response.body, prefix, *listing);
-                resume = element(response.body, "IsTruncated") == "true"
-                             ? element(response.body, "NextContinuationToken")
-                             : "";
+                const pugi::xml_document document = parsedXml(response.body);
+                const pugi::xml_node result = document.document_element();
+                if (result.empty()) {
+                    throw Error(ErrorKind::Io, location, "the server's listing is not XML",
+                                "check AWS_ENDPOINT_URL and any proxy");
+                }
+                addPage(result, prefix, *listing);
+                resume =
+                    result.child("IsTruncated").text().as_bool() ? result.child_value("NextContinuationToken") : "";
             }
             return listing;
         });
     }
 
-    static void addPage(const std::string& xml, const std::string& prefix, Listing& listing)
+    static void addPage(pugi::xml_node page, const std::string& prefix, Listing& listing)
     {
         const auto add = [&](const std::string& key, std::optional<RemoteInfo> info) {
             const std::string name =
@@ -198,13 +214,13 @@ private:
                 listing.entries[name] = key.ends_with('/') ? std::nullopt : std::move(info);
             }
         };
-        for (const std::string& object : textsBetween(xml, "<Contents>", "</Contents>")) {
-            const std::uint64_t size = std::max<std::int64_t>(parseInteger(element(object, "Size")).value_or(0), 0);
-            add(element(object, "Key"),
-                RemoteInfo{size, size == 0 ? "" : replaceAll(element(object, "ETag"), "\"", "")});
+        for (const pugi::xml_node object : page.children("Contents")) {
+            const std::uint64_t size = std::max<std::int64_t>(object.child("Size").text().as_llong(), 0);
+            add(object.child_value("Key"),
+                RemoteInfo{size, size == 0 ? "" : replaceAll(object.child_value("ETag"), "\"", "")});
         }
-        for (const std::string& folder : textsBetween(xml, "<CommonPrefixes>", "</CommonPrefixes>")) {
-            add(element(folder, "Prefix"), std::nullopt);
+        for (const pugi::xml_node folder : page.children("CommonPrefixes")) {
+            add(folder.child_value("Prefix"), std::nullopt);
         }
     }
 

@@ -62,7 +62,4 @@ private:
     std::map<std::string, T> m_answers;
 };
 
-/// The text between each `open` and the next `close`, with XML's entities decoded. Enough for a listing.
-std::vector<std::string> textsBetween(std::string_view document, std::string_view open, std::string_view close);
-
 } // namespace wscope::remote

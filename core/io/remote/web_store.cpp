@@ -4,6 +4,8 @@
 #include "core/io/url.h"
 
 #include <openssl/evp.h>
+#include <pugixml.hpp>
+#include <re2/re2.h>
 #include <set>
 
 namespace wscope::remote {
@@ -17,6 +19,20 @@ std::string base64(std::string_view text)
     return encoded;
 }
 
+/// An index page is seldom well-formed XML, so only its href attributes are parsed as such.
+std::vector<std::string> linksIn(const std::string& page)
+{
+    static const re2::RE2 href(R"((href="[^"]*"))", re2::RE2::Latin1);
+    std::vector<std::string> links;
+    re2::StringPiece rest(page);
+    for (std::string attribute; re2::RE2::FindAndConsume(&rest, href, &attribute);) {
+        pugi::xml_document link;
+        link.load_string(("<a " + attribute + "/>").c_str());
+        links.emplace_back(link.child("a").attribute("href").value());
+    }
+    return links;
+}
+
 /// Any web server. A location is a URL with its path decoded and its secrets, a password or a query, taken out.
 class WebStore final : public Store {
 public:
@@ -27,20 +43,21 @@ public:
         if (m_typed.find(location)) {
             return location;
         }
-        std::string url = location.substr(0, location.find('#'));
-        const std::size_t host = url.find("://") + 3;
-        std::string password;
-        if (const std::size_t at = originOf(url).rfind('@'); at != std::string::npos) {
-            password = percentDecoded(url.substr(host, at - host));
-            url.erase(host, at + 1 - host);
-            m_passwords.set(originOf(url), password);
+        const std::optional<Url> url = parseUrl(location);
+        if (!url) {
+            // The address is not quoted, because it may hold a password.
+            throw Error(ErrorKind::Invalid, "", "the address is not a valid URL",
+                        "check its host and port, and write @ in a password as %40");
         }
-        const std::size_t query = std::min(url.find('?'), url.size());
-        std::string plain = originOf(url) + percentDecoded(url.substr(0, query).substr(originOf(url).size()));
+        if (!url->login.empty()) {
+            m_passwords.set(url->origin(), percentDecoded(url->login));
+        }
+        std::string plain = url->origin() + percentDecoded(url->path);
         while (plain.ends_with('/')) {
             plain.pop_back();
         }
-        m_typed.set(plain, replaceAll(url, " ", "%20"));
+        const std::string query = url->query.empty() ? "" : "?" + url->query;
+        m_typed.set(plain, replaceAll(url->origin() + url->path + query, " ", "%20"));
         return plain;
     }
 
@@ -51,7 +68,7 @@ public:
         }
         const Response response = probed(location);
         // Servers send a folder on to its name with a slash, whether or not they will list it.
-        if (response.url.substr(0, response.url.find('?')).ends_with('/') && response.status != 404 &&
+        if (parseUrl(response.url).value_or(Url()).path.ends_with('/') && response.status != 404 &&
             response.status != 401) {
             return Entry{baseName(location), true, 0};
         }
@@ -71,7 +88,7 @@ public:
             const Response page = get(requestFor(location + "/"));
             std::vector<Entry> entries;
             std::set<std::string> seen;
-            for (const std::string& link : textsBetween(page.succeeded() ? page.body : "", "href=\"", "\"")) {
+            for (const std::string& link : linksIn(page.succeeded() ? page.body : "")) {
                 std::string name = percentDecoded(std::string_view(link).substr(link.starts_with("./") ? 2 : 0));
                 const bool isFolder = name.ends_with('/');
                 name.resize(name.size() - (isFolder ? 1 : 0));
