@@ -6,9 +6,21 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace wscope::cli {
 namespace {
+
+std::string outputHelp()
+{
+    std::vector<std::string_view> extensions;
+    for (const TargetInfo& target : allTargets()) {
+        if (!target.isFolder()) {
+            extensions.push_back(target.extension);
+        }
+    }
+    return fmt::format("A file ({}), or else a folder", fmt::join(extensions, ", "));
+}
 
 [[noreturn]] void refuse(const std::string& option, const std::string& text, const std::string& remedy)
 {
@@ -37,7 +49,7 @@ void addSize(CLI::App& command, const std::string& name, std::uint64_t& bytes, c
     });
 }
 
-/// Nothing for "keep".
+/// Returns nothing for the word "keep", which asks for no cast.
 std::optional<DType> dtypeOrKeep(const std::string& option, const std::string& text)
 {
     const std::optional<DType> dtype = parseDType(text);
@@ -232,11 +244,7 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
 
     CLI::App& convert = addCommand(app, arguments, Command::Convert, "convert", "Convert, cast, unshard or edit");
     addPath(convert, arguments, "PATH", pathHelp);
-    convert
-        .add_option("OUT", arguments.exporting.output,
-                    "A file (.safetensors, .pt, .pth, .bin, .npz, .npy, .gguf), or else a folder")
-        ->type_name("")
-        ->required();
+    convert.add_option("OUT", arguments.exporting.output, outputHelp())->type_name("")->required();
     convert.add_option("--format", format, "What a folder holds: safetensors (default), pytorch, dcp or offload")
         ->type_name("NAME");
     addCastOptions(convert, arguments.exporting);

@@ -13,7 +13,7 @@ public:
     explicit JsonOutput(Terminal& terminal) : m_terminal(terminal) {}
 
     void field(std::string_view name, const Value& value);
-    /// Each ends at the next field, or at finish().
+    /// Starts a list, which ends at the next field or list, or at finish().
     void beginList(std::string_view name) { begin(name, '[', ']'); }
     void beginObject(std::string_view name) { begin(name, '{', '}'); }
     void item(const Value& value);

@@ -24,7 +24,7 @@ void printLeaves(JsonOutput& json, const std::string& key, const Value& value)
     }
 }
 
-/// Written by hand, as this is most of the time that listing takes.
+/// This writes JSON directly, because building a Value for each row would take most of the time.
 void appendRow(std::string& row, const Tensor& tensor, const std::optional<std::string>* digest)
 {
     row += "{\"key\": ";
@@ -49,7 +49,7 @@ void printJson(const Checkpoint& checkpoint, const Digests& digests, Terminal& t
     json.beginList("tensors");
     std::string row;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
-        // Keys and sources lie scattered over the heap.
+        // Keys and sources lie scattered over the heap, so reaching them is slow.
         const Tensor& ahead = checkpoint.tensors[std::min(i + 8, checkpoint.tensors.size() - 1)];
         __builtin_prefetch(ahead.key.data());
         __builtin_prefetch(ahead.stored.get());
@@ -71,9 +71,12 @@ void printTables(const Checkpoint& checkpoint, const Digests& digests, Terminal&
     for (const std::size_t i : naturalOrder(checkpoint)) {
         const Tensor& tensor = checkpoint.tensors[i];
         const Error* problem = tensor.stored->problem();
-        const std::string last = problem != nullptr ? "unreadable: " + problem->cause()
-                                 : digests.empty()  ? ""
-                                                    : digests[i].value_or("unreadable");
+        std::string last;
+        if (problem != nullptr) {
+            last = "unreadable: " + problem->cause();
+        } else if (!digests.empty()) {
+            last = digests[i].value_or("unreadable");
+        }
         tensors.add({tensor.key, std::string(nameOf(tensor.dtype())), formatShape(tensor.shape()),
                      formatBytes(tensor.bytes()), last});
     }

@@ -11,7 +11,7 @@ public:
     /// A title that starts with ">" is of a right-aligned column.
     explicit Table(const std::vector<std::string>& titles);
 
-    /// A row may be short.
+    /// A row may have fewer cells than there are columns.
     void add(const std::vector<std::string>& cells);
     bool isEmpty() const { return m_rows.size() == 1; }
     std::string text() const;

@@ -8,7 +8,7 @@
 namespace wscope::cli {
 
 /// The user's side of a command: results on standard output, and remarks and a progress bar on standard error.
-/// While it lives, Ctrl-C cancels the job, so that it can clean up.
+/// While it lives, Ctrl-C, SIGTERM and SIGHUP cancel the job, so that it can clean up.
 class Terminal {
 public:
     explicit Terminal(bool quiet);

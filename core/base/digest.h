@@ -15,9 +15,9 @@ public:
     Sha256();
 
     Sha256& add(std::span<const std::byte> bytes);
-    /// With its length, so that no two lists of texts hash alike.
+    /// Adds a text with its length, so that no two lists of texts hash alike.
     Sha256& addField(std::string_view text);
-    /// In hexadecimal. Nothing may be added afterwards.
+    /// Returns the digest in hexadecimal. Nothing may be added afterwards.
     std::string finish();
 
 private:

@@ -22,7 +22,9 @@ void appendContainer(std::string& out, const Value& value, JsonStyle style, std:
     };
     out += value.isDict() ? '{' : '[';
     for (std::size_t i = 0; i < count; ++i) {
-        out += i == 0 ? "" : style == JsonStyle::Python ? "," : ", ";
+        if (i > 0) {
+            out += style == JsonStyle::Python ? "," : ", ";
+        }
         breakLine(depth + 1);
         if (value.isDict()) {
             appendJsonText(out, value.fields()[i].first);
@@ -50,7 +52,8 @@ void appendValue(std::string& out, const Value& value, JsonStyle style, std::siz
         break;
     case Float:
         if (const double number = *value.number(); style == JsonStyle::Python && !std::isfinite(number)) {
-            out += std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+            const char* infinity = number > 0 ? "Infinity" : "-Infinity";
+            out += std::isnan(number) ? "NaN" : infinity;
         } else {
             appendJsonNumber(out, number);
         }

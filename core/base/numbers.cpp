@@ -19,7 +19,10 @@ std::string inThousands(std::uint64_t amount, const std::array<const char*, N>& 
         value /= 1000;
         ++unit;
     }
-    const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    int decimals = 0;
+    if (unit > 0 && value < 99.95) {
+        decimals = value >= 9.995 ? 1 : 2;
+    }
     return fmt::format("{:.{}f}{}", value, decimals, units[unit]);
 }
 
@@ -37,7 +40,10 @@ std::optional<T> parseWhole(std::string_view typed)
 
 std::string nameOfNonFinite(double value)
 {
-    return std::isnan(value) ? "NaN" : value > 0 ? "Inf" : "-Inf";
+    if (std::isnan(value)) {
+        return "NaN";
+    }
+    return value > 0 ? "Inf" : "-Inf";
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <bit>
 #include <fmt/format.h>
 
 namespace wscope {
@@ -32,7 +33,7 @@ CodePoint firstCodePoint(std::string_view text)
     if (lead < 0x80) {
         return {lead, 1};
     }
-    const std::size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+    const std::size_t bytes = std::clamp(std::countl_one(static_cast<unsigned char>(lead)), 2, 4);
     if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) {
         return {};
     }
@@ -132,7 +133,10 @@ std::string listOf(std::span<const std::string> items, std::size_t most)
     const std::size_t shown = std::min(most, items.size());
     std::string text;
     for (std::size_t i = 0; i < shown; ++i) {
-        text += (i == 0 ? "" : i + 1 == items.size() ? " and " : ", ") + items[i];
+        if (i > 0) {
+            text += i + 1 == items.size() ? " and " : ", ";
+        }
+        text += items[i];
     }
     return shown < items.size() ? fmt::format("{} and {} more", text, items.size() - shown) : text;
 }

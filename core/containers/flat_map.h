@@ -20,14 +20,14 @@ public:
 
     std::size_t size() const { return m_entries.size(); }
 
-    /// For a map that is still empty.
+    /// Call this only while the map is empty.
     void reserve(std::size_t count)
     {
         m_entries.reserve(count);
         m_slots.resize(std::bit_ceil(2 * count + 1));
     }
 
-    /// Valid until the next call.
+    /// The result is valid only until the next call.
     Mapped& operator[](Key key)
     {
         if (2 * m_entries.size() >= m_slots.size()) {

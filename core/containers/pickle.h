@@ -44,7 +44,7 @@ public:
     std::optional<std::int64_t> integer() const;
     std::optional<std::uint64_t> count() const; // an integer that is not negative
     std::optional<double> number() const;
-    /// Of a sequence of counts, such as a shape.
+    /// Reads a sequence of counts, such as a shape.
     std::optional<std::vector<std::uint64_t>> counts() const;
 
     /// Empty for a long text, which stays in the file.
@@ -89,7 +89,7 @@ public:
     std::vector<std::string> globals() const;
     /// Every Persistent node, whether or not the root leads to it.
     std::vector<Node> persistentNodes() const;
-    /// How many references it holds, as a measure of an honest walk.
+    /// The number of references in the graph. A walk that takes far more steps is going over shared nodes again.
     std::uint64_t referenceCount() const;
 
 private:

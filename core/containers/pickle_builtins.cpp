@@ -71,7 +71,9 @@ Ref reconstruct(Arena& arena, Node arguments)
 
 void appendUtf8(std::string& out, std::uint32_t point)
 {
-    const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    constexpr std::array<std::uint32_t, 3> needsAnotherByte{0x80, 0x800, 0x10000};
+    const auto trailing =
+        static_cast<int>(std::ranges::upper_bound(needsAnotherByte, point) - needsAnotherByte.begin());
     out += static_cast<char>(trailing == 0 ? point : (0xFF80U >> trailing) | (point >> (6 * trailing)));
     for (int i = trailing; i-- > 0;) {
         out += static_cast<char>(0x80U | ((point >> (6 * i)) & 0x3FU));
@@ -108,7 +110,11 @@ std::string decimalDigits(std::vector<std::uint8_t> magnitude)
 
 std::string globalName(std::string_view module, std::string_view name)
 {
-    module = module == "__builtin__" ? "builtins" : module == "copy_reg" ? "copyreg" : module;
+    if (module == "__builtin__") {
+        module = "builtins";
+    } else if (module == "copy_reg") {
+        module = "copyreg";
+    }
     return std::string(module).append(".").append(name);
 }
 
@@ -163,7 +169,8 @@ std::string unescapedString(std::string_view line)
             text += static_cast<char>(hexValue(line.substr(i + 1, 2)));
             i += 2;
         } else {
-            text += code == 'n' ? '\n' : code == 'r' ? '\r' : code == 't' ? '\t' : code;
+            const std::size_t control = std::string_view("nrt").find(code);
+            text += control != std::string_view::npos ? "\n\r\t"[control] : code;
         }
     }
     return text;
@@ -173,7 +180,12 @@ std::string unescapedUnicode(std::string_view line)
 {
     std::string text;
     for (std::size_t i = 0; i < line.size(); ++i) {
-        const std::size_t digits = line.substr(i).starts_with("\\u") ? 4 : line.substr(i).starts_with("\\U") ? 8 : 0;
+        std::size_t digits = 0;
+        if (line.substr(i).starts_with("\\u")) {
+            digits = 4;
+        } else if (line.substr(i).starts_with("\\U")) {
+            digits = 8;
+        }
         appendUtf8(text, digits > 0 ? hexValue(line.substr(i + 2, digits)) : static_cast<unsigned char>(line[i]));
         i += digits > 0 ? digits + 1 : 0;
     }

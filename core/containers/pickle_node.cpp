@@ -48,7 +48,10 @@ Node lookUp(Node dict, std::string_view name)
 
 Kind Node::kind() const
 {
-    return m_id == Arena::none ? Kind::None : isSmallInteger(m_id) ? Kind::Integer : m_arena->cells[m_id].kind;
+    if (m_id == Arena::none) {
+        return Kind::None;
+    }
+    return isSmallInteger(m_id) ? Kind::Integer : m_arena->cells[m_id].kind;
 }
 
 bool Node::isTrue() const
@@ -135,7 +138,10 @@ ByteSourcePtr Node::bytes(std::optional<std::uint64_t> expectedSize) const
 
 std::size_t Node::size() const
 {
-    return isSequence() ? m_arena->cells[m_id].second : kind() == Kind::Dict ? m_arena->cells[m_id].second / 2 : 0;
+    if (isSequence()) {
+        return m_arena->cells[m_id].second;
+    }
+    return kind() == Kind::Dict ? m_arena->cells[m_id].second / 2 : 0;
 }
 
 Node Node::item(std::size_t index) const

@@ -13,7 +13,7 @@ public:
     std::uint64_t position() const { return m_bufferStart + m_used; }
     std::uint64_t remaining() const { return m_source.size() - position(); }
 
-    /// Valid until the next call.
+    /// The result is valid only until the next call.
     std::string_view take(std::size_t count)
     {
         if (count > m_buffer.size() - m_used) {

@@ -211,10 +211,14 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> o
     for (const bool isSpared : spared) {
         choice.dtypes.push_back(isSpared ? std::nullopt : general);
     }
+    std::vector<std::size_t> inFloat32 = spareFloat32(checkpoint, options.target, choice);
     if (!options.dtypeLike.empty()) {
         followReference(checkpoint, options.dtypeLike, choice, job);
+        // A reference may round a router's bias, but it cannot give what the target's loaders refuse.
+        if (infoOf(options.target).needsFloat32 != nullptr) {
+            inFloat32 = spareFloat32(checkpoint, options.target, choice);
+        }
     }
-    const std::vector<std::size_t> inFloat32 = spareFloat32(checkpoint, options.target, choice);
     for (const CastRule& rule : options.casts) {
         bool matched = false;
         for (std::size_t i = 0; i < spared.size(); ++i) {

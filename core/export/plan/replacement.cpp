@@ -43,7 +43,7 @@ bool isSourceFile(const ExportPlan& plan, const std::string& name)
     throw Error(ErrorKind::Invalid, plan.options.output, std::move(cause), "write to another place");
 }
 
-/// The whole checkpoint in place of one shard or rank would ruin the set.
+/// Refuses to write the whole checkpoint over one of its own shards or rank files, which would ruin the set.
 void refuseOneOfSeveral(const ExportPlan& plan)
 {
     const std::vector<const CheckpointFile*> files = ownFilesOf(*plan.source);
@@ -90,7 +90,8 @@ void refuseHidingSource(const ExportPlan& plan)
     }
 }
 
-/// Whatever of the source is neither replaced nor removed would hide the export, or be read beside it.
+/// Refuses an export into the source's folder if some of the source's files would stay, since a loader would take
+/// them instead of the export or along with it.
 void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_view>& replaced)
 {
     const ExportOptions& options = plan.options;

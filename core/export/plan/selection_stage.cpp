@@ -82,7 +82,7 @@ void leaveOutUnreadable(Checkpoint& checkpoint, StageContext& context)
         if (problem->kind() == ErrorKind::Unsupported && !context.options.partial) {
             throw Error(ErrorKind::Unsupported, checkpoint.location,
                         fmt::format("'{}' cannot be written, because {}", printable(tensor.key), problem->cause()),
-                        "leave it out by its key (--drop), or write whatever is readable (--partial)");
+                        "delete it, leave it out by its key (--drop), or write whatever is readable (--partial)");
         }
         firstProblem = firstProblem.value_or(*problem);
         context.leftOut.push_back({tensor.key, problem->cause()});

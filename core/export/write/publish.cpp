@@ -156,7 +156,7 @@ void publishFolder(const FolderPublication& publication)
             moveFileByFile(publication);
         }
     } else if (!isThere(output) || !exchangePaths(publication.staged, output)) {
-        fs::remove(output); // at most a link
+        fs::remove(output); // Nothing but a link can be there.
         fs::rename(publication.staged, output);
     }
     flushFolder(output.parent_path());

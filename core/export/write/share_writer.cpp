@@ -41,7 +41,7 @@ void ShareWriter::write(const Job& job)
     requireRoom(m_plan, bytes + (m_parts == 1 ? m_plan.outputBytes - m_schedule.bytes : 0));
     m_staging.createFiles(job);
     if (m_parts > 1 || m_plan.options.resume) {
-        record(); // It may have vouched for a file that is gone.
+        record(); // An older journal may list units of a file that has since been lost.
     }
     job.beginStage("Writing", bytes);
     constexpr std::uint64_t defaultMemoryBytes = 128 << 20;

@@ -17,7 +17,7 @@ public:
     /// Checks for room, and writes the units that no journal vouches for.
     void write(const Job& job);
 
-    /// Flushes what is written, and only then vouches for it.
+    /// Flushes what is written, and only then lists it in the journal.
     void record();
 
     const Completed& completed() const { return m_completed; }

@@ -23,7 +23,7 @@ public:
     /// Where the output's files are, and where one of them is.
     std::filesystem::path filesFolder() const { return m_own / "files"; }
     std::filesystem::path pathOf(const FileLayout& file) const;
-    /// For what publishing has to put aside.
+    /// Where publishing keeps the older output's files until the new ones are in place.
     std::filesystem::path spareFolder() const { return m_own / "replaced"; }
 
     /// What the journals vouch for. Call it before createFiles, which would hide a file that was lost.

@@ -71,7 +71,7 @@ std::uint32_t writePiece(const OutputFile& out, const TensorSlot& slot, ElementR
     return crc;
 }
 
-/// By file and slot.
+/// Returns the CRC-32 of each slot, indexed by file and then by slot.
 std::vector<std::vector<std::uint32_t>> checksumsOf(const Layout& layout, const Schedule& schedule,
                                                     const Completed& completed)
 {

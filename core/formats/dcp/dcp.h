@@ -20,7 +20,7 @@ void readIndexed(const Folder& folder, CheckpointBuilder& builder);
 bool isFragmentName(std::string_view name);
 bool recognisesFragments(const Folder& folder, const std::string& chosen);
 void readFragments(const Folder& folder, const std::string& chosen, CheckpointBuilder& builder);
-/// For such a file that has lost its name and its siblings.
+/// Warns if a safetensors file that was opened alone holds only one rank's boxes.
 void warnIfFragment(const std::string& file, CheckpointBuilder& builder);
 
 Format descriptor();

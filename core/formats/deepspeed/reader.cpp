@@ -172,6 +172,14 @@ OptimizerState addOptimizer(const TagFolder& tag, const StateFile& model, Checkp
     return state;
 }
 
+std::string descriptionOf(const TagFolder& tag, const OptimizerState& state)
+{
+    if (tag.isUniversal()) {
+        return "DeepSpeed universal checkpoint";
+    }
+    return state.stage == 0 ? "DeepSpeed (bfloat16 optimizer)" : fmt::format("DeepSpeed ZeRO-{}", state.stage);
+}
+
 void readTag(const TagFolder& tag, CheckpointBuilder& builder)
 {
     StateFile model(tag.modelPath(0), builder);
@@ -186,10 +194,7 @@ void readTag(const TagFolder& tag, CheckpointBuilder& builder)
     addTiedNames(model.root()["shared_params"], "model", builder);
     const OptimizerState state = addOptimizer(tag, model, builder);
     listModelValues(model, walker);
-    builder.describe(tag.isUniversal()  ? "DeepSpeed universal checkpoint"
-                     : state.stage == 0 ? "DeepSpeed (bfloat16 optimizer)"
-                                        : fmt::format("DeepSpeed ZeRO-{}", state.stage),
-                     state.ranks);
+    builder.describe(descriptionOf(tag, state), state.ranks);
 }
 
 } // namespace

@@ -111,7 +111,7 @@ Layout layOutFolder(const Checkpoint& checkpoint, const WeightFormat& format, co
 {
     Layout layout{.files = layOutSideFiles(checkpoint)};
     if (format.stem != "adapter_model" && checkpoint.abilities.isModelFolder) {
-        // With it, a loader would look for an adapter that is not part of this model.
+        // Given adapter_config.json, a loader would look for an adapter that is not part of this model.
         std::erase_if(layout.files, [](const FileLayout& file) { return file.name == "adapter_config.json"; });
     }
 

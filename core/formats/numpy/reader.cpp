@@ -22,8 +22,10 @@ std::string_view fieldOf(std::string_view header, std::string_view name)
     int depth = 0;
     for (std::size_t i = start; i < header.size(); ++i) {
         const char c = header[i];
-        if (quote != 0 || c == '\'' || c == '"') {
-            quote = quote == 0 ? c : c == quote ? '\0' : quote;
+        if (quote != 0) {
+            quote = c == quote ? '\0' : quote;
+        } else if (c == '\'' || c == '"') {
+            quote = c;
         } else if (depth == 0 && (c == ':' || c == ',' || c == '}')) {
             const std::string_view token = trim(header.substr(start, i - start));
             if (c != ':' && key.size() == name.size() + 2 && key.substr(1).starts_with(name)) {
@@ -32,7 +34,8 @@ std::string_view fieldOf(std::string_view header, std::string_view name)
             key = c == ':' ? token : "";
             start = i + 1;
         } else {
-            depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
+            depth += c == '(' || c == '[' ? 1 : 0;
+            depth -= c == ')' || c == ']' ? 1 : 0;
         }
     }
     return {};

@@ -19,7 +19,7 @@ void moveAll(std::vector<T>& from, std::vector<T>& to)
     to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
-/// Spells out the one text key that an empty nesting stands for.
+/// An empty nesting stands for a single text key. This writes that step out, so that others can be added.
 void makeExplicit(const std::string& key, Nesting& nesting)
 {
     if (nesting.empty()) {

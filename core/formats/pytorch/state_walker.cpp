@@ -13,6 +13,18 @@ namespace {
 using pickle::Kind;
 using pickle::Node;
 
+std::string_view bracketsOf(Kind kind)
+{
+    switch (kind) {
+    case Kind::Tuple:
+        return "()";
+    case Kind::List:
+        return "[]";
+    default:
+        return "{}";
+    }
+}
+
 // Shared references let a small pickle stand for a vast tree, so the walk has a budget, roughly in bytes of result.
 constexpr std::uint64_t baseAllowance = 96 << 20;
 constexpr std::uint64_t allowancePerReference = 256;
@@ -54,7 +66,7 @@ void appendDescription(Node node, int depth, std::string& out)
         }
     } else if (node.isSequence() || node.kind() == Kind::Dict) {
         const bool elide = depth > 4 || node.size() > 12 || (node.kind() == Kind::Dict && node.size() > 0);
-        const std::string_view brackets = node.kind() == Kind::Tuple ? "()" : node.kind() == Kind::List ? "[]" : "{}";
+        const std::string_view brackets = bracketsOf(node.kind());
         out += brackets[0];
         for (std::size_t i = 0; !elide && i < node.size() && out.size() < 300; ++i) {
             out += i == 0 ? "" : ", ";

@@ -39,7 +39,7 @@ class Records {
 public:
     explicit Records(ByteSourcePtr member) : m_member(std::move(member)) {}
 
-    /// Valid until the next call.
+    /// The result is valid only until the next call.
     Node pickled()
     {
         m_offset = m_graph.emplace(m_member, m_offset).endOffset();

@@ -108,7 +108,8 @@ public:
             if (depth == 0 && (c == ',' || c == '}' || c == ']')) {
                 break;
             }
-            depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
+            depth += c == '{' || c == '[' ? 1 : 0;
+            depth -= c == '}' || c == ']' ? 1 : 0;
             ++m_position;
         }
         return m_text.substr(begin, m_position - begin);

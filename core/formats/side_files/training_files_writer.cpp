@@ -18,7 +18,8 @@ Entry withoutStem(Entry entry)
     return entry;
 }
 
-/// An edit leaves a source with no extent, or with another. Small arrays lie inside the pickle, and have none to tell.
+/// Large tensors are the same if they lie at the same place in one file, which an edited one does not. Small ones
+/// may lie inside the pickle, so their bytes are compared.
 bool sameElements(const TensorSource& a, const TensorSource& b)
 {
     if (a.dtype() != b.dtype() || a.shape() != b.shape()) {

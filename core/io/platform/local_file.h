@@ -2,7 +2,7 @@
 
 #include "core/io/location.h"
 
-/// The local half of location.h.
+/// These implement the functions of location.h for local paths.
 namespace wscope {
 
 std::optional<Entry> statLocal(const std::string& path);

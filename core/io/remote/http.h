@@ -41,7 +41,7 @@ struct Response {
 /// other status for the caller to explain, and stops when the current job does.
 Response get(const Request& request);
 
-/// The usual meaning of a status.
+/// Turns an HTTP status that is not a success into an error with a remedy.
 Error refusal(const std::string& name, const Response& response);
 
 /// One exchange with a server, with no redirect and no retry.

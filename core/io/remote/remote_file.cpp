@@ -127,7 +127,10 @@ std::optional<RemoteInfo> infoIn(const Response& response)
         return std::nullopt;
     }
     const std::string tag = replaceAll(replaceAll(response.header("etag"), "W/", ""), "\"", "");
-    return RemoteInfo{*size, *size == 0 ? "" : !tag.empty() ? tag : response.header("last-modified")};
+    if (*size == 0) {
+        return RemoteInfo{0, ""};
+    }
+    return RemoteInfo{*size, tag.empty() ? response.header("last-modified") : tag};
 }
 
 } // namespace wscope::remote

@@ -8,7 +8,7 @@
 
 namespace wscope::remote {
 
-/// The remote half of location.h, for one kind of URL.
+/// Implements the functions of location.h for one kind of URL.
 class Store {
 public:
     virtual ~Store() = default;
