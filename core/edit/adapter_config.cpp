@@ -1,6 +1,7 @@
 #include "core/edit/adapter_config.h"
 
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
 #include "core/edit/operations.h"
 #include "core/io/input_errors.h"
 
@@ -56,11 +57,13 @@ void requireMergeable(const Checkpoint& adapter)
 
 bool partsHeadFromEmbedding(const Checkpoint& adapter)
 {
-    const auto isHead = [](const Tensor& tensor) { return isUnder(tensor.key, "base_model.model.lm_head"); };
+    const auto isHead = [](const Tensor& tensor) {
+        // PEFT's own parts, such as "lora_A", follow the name of the module that they change.
+        const std::string_view key = tensor.key;
+        return meaningOf(key.substr(0, key.find(".lora_"))).module == ModuleKind::Head;
+    };
     const auto isEmbedding = [](const Value& module) {
-        const std::string_view name = lastPart(module.text());
-        return name == "embed_tokens" || name == "wte" || name == "word_embeddings" || name == "embed_in" ||
-               name == "shared";
+        return meaningOf(module.text()).module == ModuleKind::TokenEmbedding;
     };
     const Value& task = adapterSetting(adapter, "task_type");
     const bool mayHaveHead = !task.isText() || task.text().ends_with("_LM");

@@ -1,5 +1,7 @@
 #include "core/analysis/compare/alignment.h"
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
+#include "core/conventions/ties.h"
 #include "core/edit/casting.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
@@ -12,8 +14,6 @@
 
 namespace wscope::operations {
 namespace {
-
-constexpr std::string_view tiedSetting = "config.tie_word_embeddings";
 
 /// A new key goes into the containers that its nearest neighbour is in.
 Nesting nestingFor(const Checkpoint& checkpoint, const std::string& key)
@@ -44,29 +44,18 @@ void requireSameShape(const Tensor& tensor, const Tensor& other, const std::stri
     }
 }
 
-/// For others, such as T5, tying is more than sharing a matrix.
-bool isCausalModel(const Checkpoint& checkpoint)
+/// Adds the head of a tied language model, which transformers stores only as the embedding. Returns whether the model
+/// is one whose head is the plain embedding when tied.
+bool listTiedHead(Checkpoint& checkpoint)
 {
-    const PlainValue* classes = checkpoint.findValue("config.architectures");
-    const std::string names = classes != nullptr ? classes->value.display() : "";
-    return contains(names, "ForCausalLM") || contains(names, "LMHeadModel");
-}
-
-/// transformers stores a tied head only as the embedding.
-void listTiedHead(Checkpoint& checkpoint)
-{
-    const PlainValue* tied = checkpoint.findValue(tiedSetting);
-    if (checkpoint.findTensor("lm_head.weight") != nullptr || !isCausalModel(checkpoint) ||
-        (tied != nullptr && !tied->value.isTrue())) {
-        return;
+    const std::optional<HeadTie> found = headTieOf(checkpoint);
+    if (!found || !found->isCausalModel) {
+        return false;
     }
-    for (const char* key : {"model.embed_tokens.weight", "model.decoder.embed_tokens.weight", "transformer.wte.weight",
-                            "wte.weight", "transformer.word_embeddings.weight"}) {
-        if (const Tensor* embedding = checkpoint.findTensor(key)) {
-            put(checkpoint, "lm_head.weight", *embedding);
-            return;
-        }
+    if (found->isTied && found->head == nullptr) {
+        put(checkpoint, found->headKey, *found->embedding);
     }
+    return true;
 }
 
 } // namespace
@@ -86,10 +75,9 @@ void tie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
 void untie(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
 {
     const std::string& key = arguments.text("key");
-    const bool isHeadOrEmbedding = contains(key, "lm_head") || contains(key, "embed") || contains(key, "wte");
-    if (isHeadOrEmbedding) {
-        listTiedHead(checkpoint);
-    }
+    const ModuleKind module = meaningOf(key).module;
+    const bool isHeadOrEmbedding = module == ModuleKind::Head || module == ModuleKind::TokenEmbedding;
+    const bool isCausalModel = isHeadOrEmbedding && listTiedHead(checkpoint);
     Tensor& tensor = tensorAt(checkpoint, key);
     if (std::ranges::count(checkpoint.tensors, tensor.stored, &Tensor::stored) < 2) {
         refuse(fmt::format("'{}' is not tied to another tensor", tensor.key));
@@ -97,8 +85,8 @@ void untie(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
     const bool isPlainTensor = tensor.values == tensor.stored;
     tensor.stored = untiedSource(tensor.stored);
     tensor.values = isPlainTensor ? tensor.stored : untiedSource(tensor.values);
-    // Or a Hugging Face loader would tie the head again.
-    if (isHeadOrEmbedding && (checkpoint.findValue(tiedSetting) != nullptr || isCausalModel(checkpoint))) {
+    // The config must say so too, or a Hugging Face loader would tie the head again.
+    if (isHeadOrEmbedding && (checkpoint.findValue(tiedSetting) != nullptr || isCausalModel)) {
         setValue(checkpoint, Arguments(edits::setValue(std::string(tiedSetting), "false").arguments), job);
     }
 }
@@ -140,7 +128,7 @@ void blend(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
         refuse("the weight of a blend must be finite");
     }
     const Checkpoint other = openOther(checkpoint, arguments.text("path"), job);
-    // By source, so that a tied weight finds the one name that the other side stores.
+    // Partners are looked up by source, because the other side may store a tied weight under only one of its names.
     std::unordered_map<SourcePtr, const Tensor*> partners;
     const Alignment alignment = align(checkpoint, other);
     for (const Pair& pair : alignment.pairs) {
@@ -163,9 +151,12 @@ void blend(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
         }
         const Tensor& partner = *partners.at(tensor.stored);
         requireSameShape(tensor, makeTensor("", partner.values), "its match");
+        if (weight == 0) {
+            return tensor.stored;
+        }
         return mappedSource(tensor.dtype(), tensor.stored, partner.values,
                             [weight](std::span<double> values, std::span<const double> others) {
-                                for (std::size_t i = 0; i < values.size() && weight != 0; ++i) {
+                                for (std::size_t i = 0; i < values.size(); ++i) {
                                     // Equal values stay, which keeps a mask's infinities from becoming NaN.
                                     values[i] = weight == 1 || values[i] == others[i]
                                                     ? others[i]

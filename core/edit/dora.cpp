@@ -10,7 +10,8 @@
 namespace wscope {
 namespace {
 
-/// Each slice's magnitude over its norm. That takes a pass over the weight, so it waits for the first read.
+/// Gives each slice's magnitude divided by its norm. The norms take a pass over the weight, so the first read finds
+/// them.
 class FactorSource final : public TensorSource {
 public:
     FactorSource(SourcePtr direction, SourcePtr magnitudes, std::size_t axis)

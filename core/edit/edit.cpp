@@ -4,6 +4,7 @@
 #include "core/base/json.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/edit/kinds.h"
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
 #include "core/io/location.h"
@@ -15,47 +16,7 @@
 namespace wscope {
 namespace {
 
-struct Kind {
-    std::string_view name;
-    operations::Operation* apply; // null for those that only rename
-    /// With each of its fields in braces. Text in brackets is left out if its field is unset or false.
-    std::string_view description;
-};
-
-constexpr auto kinds = std::to_array<Kind>({
-    {"rename", nullptr, "Rename {from} to {to}"},
-    {"rename_by_rule", nullptr, "Rename by the rule {rule}"},
-    {"strip_prefix", nullptr, "Strip the prefix {prefix}"},
-    {"add_prefix", nullptr, "Add the prefix {prefix}"},
-    {"strip_wrappers", nullptr, "Strip wrapper prefixes"},
-    {"delete", operations::remove, "Delete {keys}"},
-    {"keep_only", operations::keepOnly, "Keep only {keys}"},
-    {"cast", operations::cast, "Cast {keys} to {dtype}[, clamping{clamp}]"},
-    {"transpose", operations::transpose, "Transpose axes {axis} and {with_axis} of {key}"},
-    {"reshape", operations::reshape, "Reshape {key} to {shape}"},
-    {"slice", operations::slice, "Slice axis {axis} of {key} to {start}:{stop}"},
-    {"pad", operations::pad, "Pad axis {axis} of {key} to {size}[ with {value}]"},
-    {"tie", operations::tie, "Tie {key} to {to}"},
-    {"untie", operations::untie, "Untie {key}"},
-    {"import", operations::importTensor, "Take {key} from [{from_key} in ]{path}"},
-    {"blend", operations::blend, "Blend {keys} with {path} by {weight}"},
-    {"merge_lora", operations::mergeLora, "Merge the LoRA adapter {path}"},
-    {"fill", operations::fill, "Set {key} at {start}[, over {sizes},] to {value}"},
-    {"scale", operations::scale, "Scale {keys} by {factor}"},
-    {"clamp", operations::clamp, "Clamp {keys}[ from {min}][ up to {max}]"},
-    {"replace_not_finite", operations::replaceNotFinite,
-     "Replace in {keys}[ · NaN with {nan}][ · Inf with {inf}][ · -Inf with {negative_inf}]"},
-    {"set", operations::setValue, "Set {key} to {value}"},
-    {"unset", operations::unsetValue, "Unset {key}"},
-});
-
-const Kind* kindOf(const Edit& edit)
-{
-    const auto* found = std::ranges::find(kinds, edit.operation, &Kind::name);
-    return found == kinds.end() ? nullptr : found;
-}
-
-/// Empty if there is nothing to say of it.
+/// Returns nothing for a field that is unset or has its default, which a description leaves out.
 std::optional<std::string> describeField(std::string_view name, const Value& value)
 {
     if (name == "keys") {
@@ -70,10 +31,16 @@ std::optional<std::string> describeField(std::string_view name, const Value& val
     if (value.isNone() || value == Value(false) || value == Value("") || isOneElement) {
         return std::nullopt;
     }
-    return value.isTrue() ? "" : name == "path" ? baseName(value.text()) : value.display(name == "value" ? 40 : 200);
+    if (value.isTrue()) {
+        return "";
+    }
+    if (name == "path") {
+        return baseName(value.text());
+    }
+    return value.display(name == "value" ? 40 : 200);
 }
 
-/// Nothing if `strict` and a field has nothing to say.
+/// Fills in an EditKind's description. With `strict`, it returns nothing if any field in it is unset.
 std::optional<std::string> expand(std::string_view pattern, const Value& fields, bool strict)
 {
     std::string text;
@@ -89,22 +56,6 @@ std::optional<std::string> expand(std::string_view pattern, const Value& fields,
         pattern.remove_prefix(close + 1);
     }
     return text.append(pattern);
-}
-
-/// A misspelt field must not pass for one that was left out.
-const Kind& checkedKindOf(const Edit& edit)
-{
-    const Kind* kind = kindOf(edit);
-    if (kind == nullptr) {
-        operations::refuse(fmt::format("there is no edit called '{}'", edit.operation),
-                           "check its spelling, or use a newer Weightscope");
-    }
-    for (const auto& [name, value] : edit.arguments.fields()) {
-        if (!contains(kind->description, "{" + name + "}")) {
-            operations::refuse(fmt::format("'{}' takes no field '{}'", edit.operation, name), "check its spelling");
-        }
-    }
-    return *kind;
 }
 
 /// Each edit wraps the source before it, and a read holds a buffer and a stack frame for every one.
@@ -127,11 +78,11 @@ void requireShallowSources(const Checkpoint& checkpoint)
 
 Checkpoint applyEdit(Checkpoint checkpoint, const Edit& edit, const Job& job)
 {
-    const Kind& kind = checkedKindOf(edit);
+    const EditKind& kind = checkedKindOf(edit);
     if (kind.apply != nullptr) {
         kind.apply(checkpoint, operations::Arguments(edit.arguments), job);
         requireShallowSources(checkpoint);
-    } else if (renameKeys(checkpoint, *renamerOf(edit), StateFollows::Yes) == 0) {
+    } else if (renameKeys(checkpoint, kind.renamer(operations::Arguments(edit.arguments)), StateFollows::Yes) == 0) {
         operations::refuse("no key would change");
     }
     attachScales(checkpoint);
@@ -145,7 +96,7 @@ Checkpoint applyEdit(Checkpoint checkpoint, const Edit& edit, const Job& job)
 
 std::string describe(const Edit& edit)
 {
-    const Kind* kind = kindOf(edit);
+    const EditKind* kind = findEditKind(edit.operation);
     return kind != nullptr ? *expand(kind->description, edit.arguments, false) : edit.operation;
 }
 

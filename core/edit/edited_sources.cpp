@@ -122,6 +122,29 @@ public:
     std::optional<Extent> extent() const override { return inner()->extent(); }
 };
 
+class OverflowNamingSource final : public DerivedSource {
+public:
+    OverflowNamingSource(const SourcePtr& source, std::string key)
+        : DerivedSource(source->dtype(), source->shape(), source), m_key(std::move(key))
+    {
+    }
+
+    void read(ElementRange range, std::span<std::byte> out) const override
+    {
+        try {
+            inner()->read(range, out);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::Overflow || !error.where().empty()) {
+                throw;
+            }
+            throw Error(error.kind(), m_key, error.cause(), error.remedy());
+        }
+    }
+
+private:
+    std::string m_key;
+};
+
 class ProductSource final : public TensorSource {
 public:
     ProductSource(Shape shape, SourcePtr left, SourcePtr right, float factor)
@@ -182,6 +205,14 @@ private:
     float m_factor;
 };
 
+std::optional<double> numberOrTruth(const std::string& text)
+{
+    if (text == "true" || text == "false") {
+        return text == "true" ? 1.0 : 0.0;
+    }
+    return parseNumber(text);
+}
+
 template <typename T>
 bool castInto(Element& element, DType dtype, DType from, T value)
 {
@@ -210,6 +241,23 @@ SourcePtr patchedSource(const SourcePtr& source, Shape start, Shape sizes, Eleme
     return std::make_shared<PatchedSource>(earlier != nullptr ? earlier->inner() : source, std::move(patches));
 }
 
+ElementRange rangeThatMayDiffer(const SourcePtr& before, const SourcePtr& after)
+{
+    const auto* patched = dynamic_cast<const PatchedSource*>(after.get());
+    const auto* earlier = dynamic_cast<const PatchedSource*>(before.get());
+    const SourcePtr& base = earlier != nullptr ? earlier->inner() : before;
+    const std::size_t earlierPatches = earlier != nullptr ? earlier->patches.size() : 0;
+    if (patched != nullptr && patched->inner() == base && patched->patches.size() == earlierPatches + 1) {
+        return patched->patches.back().reach;
+    }
+    return {0, after->elements()};
+}
+
+SourcePtr namingOverflows(const SourcePtr& source, std::string key)
+{
+    return std::make_shared<OverflowNamingSource>(source, std::move(key));
+}
+
 SourcePtr paddedSource(const SourcePtr& source, std::size_t axis, std::uint64_t size, Element element)
 {
     Shape shape = source->shape();
@@ -230,8 +278,7 @@ SourcePtr productSource(Shape shape, SourcePtr left, SourcePtr right, float fact
 Element elementOf(DType dtype, std::string_view number)
 {
     const std::string text = toLower(trim(number));
-    const std::optional<double> real =
-        text == "true" || text == "false" ? std::optional(text == "true" ? 1.0 : 0.0) : parseNumber(text);
+    const std::optional<double> real = numberOrTruth(text);
     if (!real) {
         operations::refuse(fmt::format("'{}' is not a number", number), "write it as in 0.25, -3, 1e-8, nan or inf");
     }

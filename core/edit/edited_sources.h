@@ -9,6 +9,10 @@ using Element = std::vector<std::byte>;
 
 /// `source` with every element of a box, which lies inside it, replaced.
 SourcePtr patchedSource(const SourcePtr& source, Shape start, Shape sizes, Element element);
+/// The elements in which `after` can differ from `before`. That is all of them, unless it is `before` with one patch.
+ElementRange rangeThatMayDiffer(const SourcePtr& before, const SourcePtr& after);
+/// The same elements, but an overflow in reading them is reported under this key.
+SourcePtr namingOverflows(const SourcePtr& source, std::string key);
 /// `source` with one axis lengthened to `size`.
 SourcePtr paddedSource(const SourcePtr& source, std::size_t axis, std::uint64_t size, Element element);
 /// The same elements under a new identity, which no other key shares.

@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/conventions/ties.h"
 #include "core/conventions/wrappers.h"
 #include "core/edit/adapter_config.h"
 #include "core/edit/dora.h"
@@ -35,6 +36,30 @@ bool isJointAttentionConv1D(const Tensor& tensor)
     return tensor.key.ends_with("c_attn.weight") && shape.size() == 2 && shape[1] == 3 * shape[0];
 }
 
+/// A cast reports only finite values that become too large, so an update that is already NaN or Inf would pass it.
+void requireStillFinite(double before, double after)
+{
+    if (std::isfinite(before) && !std::isfinite(after)) {
+        throw Error(ErrorKind::Overflow, "", "the adapter's update is not finite, or too large for float32",
+                    "audit the adapter, and check its lora_alpha");
+    }
+}
+
+void addUpdate(std::span<double> values, std::span<const double> update)
+{
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        requireStillFinite(values[i], values[i] + update[i]);
+        values[i] += update[i];
+    }
+}
+
+void checkAgainstBase(std::span<double> merged, std::span<const double> base)
+{
+    for (std::size_t i = 0; i < merged.size(); ++i) {
+        requireStillFinite(base[i], merged[i]);
+    }
+}
+
 class LoraMerge {
 public:
     LoraMerge(Checkpoint& base, const Checkpoint& adapter)
@@ -54,7 +79,7 @@ public:
         }
     }
 
-    void run()
+    void run(const Job& job)
     {
         for (const Tensor& tensor : m_adapter.tensors) {
             if (isUnder(tensor.key, "base_model.model") && !contains(tensor.key, ".lora_") &&
@@ -84,7 +109,10 @@ public:
                 tensors.push_back(i);
             }
         }
-        replaceSources(m_base, tensors, [&](const Tensor& tensor) { return m_merged.at(tensor.stored); });
+        replaceSources(m_base, tensors, [&](const Tensor& tensor) {
+            return m_mayOverflow.emplace_back(namingOverflows(m_merged.at(tensor.stored), tensor.key));
+        });
+        tryReading(m_mayOverflow, job);
     }
 
 private:
@@ -97,7 +125,7 @@ private:
         return plain != key && m_adapterIndex.find(plain);
     }
 
-    /// With layers of both kinds, fan_in_fan_out is true only of the last that PEFT met.
+    /// PEFT saves one fan_in_fan_out, that of the last layer it met. So in a model with Conv1D layers, names decide.
     bool isConv1D(std::string_view key) const
     {
         return m_hasConv1D ? contains(key, ".c_") || contains(key, ".q_attn.") : setting("fan_in_fan_out").isTrue();
@@ -129,10 +157,15 @@ private:
         if (!tensor.shape().empty() && !saved.shape().empty()) {
             followVocabulary(tensor.shape()[0], saved.shape()[0]);
         }
-        tensor = makeTensor(tensor.key, castSource(saved.values, tensor.dtype()), tensor.nesting);
+        SourcePtr content = saved.values;
+        if (content->dtype() != tensor.dtype()) {
+            content = namingOverflows(mappedSource(tensor.dtype(), content, nullptr, [](auto, auto) {}), tensor.key);
+            m_mayOverflow.push_back(content);
+        }
+        tensor = makeTensor(tensor.key, content, tensor.nesting);
     }
 
-    /// Or from_pretrained would refuse an embedding to which the adapter added tokens.
+    /// Updates the config's vocab_size when the adapter added tokens, because from_pretrained checks it.
     void followVocabulary(std::uint64_t formerRows, std::uint64_t rows)
     {
         for (PlainValue& value : m_base.values) {
@@ -147,9 +180,21 @@ private:
     {
         constexpr std::string_view patterns = "adapter_config.alpha_pattern.";
         for (const PlainValue& value : m_adapter.values) {
-            if (value.key.starts_with(patterns) && value.value.number() &&
-                re2::RE2::FullMatch(module, re2::RE2(fmt::format(R"((.*\.)?({}))", value.key.substr(patterns.size())),
-                                                     re2::RE2::Quiet))) {
+            if (!value.key.starts_with(patterns)) {
+                continue;
+            }
+            const std::string pattern = value.key.substr(patterns.size());
+            const re2::RE2 expression(fmt::format(R"((.*\.)?({}))", pattern), re2::RE2::Quiet);
+            if (!expression.ok()) {
+                refuse(fmt::format("the adapter's alpha_pattern '{}' cannot be matched here ({})", pattern,
+                                   expression.error()),
+                       "list its modules by name in adapter_config.json, or merge it with PEFT");
+            }
+            if (re2::RE2::FullMatch(module, expression)) {
+                if (!value.value.number()) {
+                    refuse(fmt::format("the adapter's alpha_pattern gives no number for '{}'", pattern),
+                           "correct adapter_config.json");
+                }
                 return *value.value.number();
             }
         }
@@ -181,14 +226,11 @@ private:
         SourcePtr& merged = m_merged.try_emplace(weight.stored, weight.stored).first->second;
         const bool isDora = setting("use_dora").isTrue();
         merged = mappedSource(isDora ? DType::Float32 : weight.dtype(), merged,
-                              productSource(weight.shape(), left, right, static_cast<float>(factor)),
-                              [](std::span<double> values, std::span<const double> update) {
-                                  std::ranges::transform(values, update, values.begin(), std::plus());
-                              });
+                              productSource(weight.shape(), left, right, static_cast<float>(factor)), addUpdate);
         if (isDora) {
             // A Conv1D or an embedding keeps its outputs on the second axis.
-            merged =
-                mappedSource(weight.dtype(), rescaled(merged, prefix, transposed ? 1 : 0), nullptr, [](auto, auto) {});
+            merged = mappedSource(weight.dtype(), rescaled(merged, prefix, transposed ? 1 : 0), weight.stored,
+                                  checkAgainstBase);
         }
     }
 
@@ -208,14 +250,21 @@ private:
     bool m_hasConv1D;
     std::unordered_map<std::string, std::size_t> m_baseNames;
     std::unordered_map<SourcePtr, SourcePtr> m_merged;
+    std::vector<SourcePtr> m_mayOverflow;
 };
 
 /// The head and the embedding were apart while such an adapter trained, so they must stay apart.
 void untieHead(Checkpoint& checkpoint, const Job& job)
 {
-    failureOf([&] { untie(checkpoint, Arguments(edits::untie("lm_head.weight").arguments), job); });
-    const PlainValue* tied = checkpoint.findValue("config.tie_word_embeddings");
-    if (tied != nullptr && tied->value.isTrue() && checkpoint.findTensor("lm_head.weight") == nullptr) {
+    const std::optional<HeadTie> found = headTieOf(checkpoint);
+    if (!found) {
+        return;
+    }
+    const std::string headKey = found->headKey;
+    // A model whose head is already apart refuses this, which is no fault.
+    failureOf([&] { untie(checkpoint, Arguments(edits::untie(headKey).arguments), job); });
+    const PlainValue* tied = checkpoint.findValue(tiedSetting);
+    if (tied != nullptr && tied->value.isTrue() && checkpoint.findTensor(headKey) == nullptr) {
         refuse("the adapter trains the head apart from the embedding, and this model's cannot be untied here",
                "merge it with PEFT");
     }
@@ -230,7 +279,7 @@ void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& jo
     if (partsHeadFromEmbedding(adapter)) {
         untieHead(checkpoint, job);
     }
-    LoraMerge(checkpoint, adapter).run();
+    LoraMerge(checkpoint, adapter).run(job);
 }
 
 } // namespace wscope::operations

@@ -18,7 +18,7 @@ using Kind = Value::Kind;
 
 constexpr std::string_view metadataRoot = "__metadata__";
 
-/// What the text most plainly spells: JSON or Python's literals, and else the text itself.
+/// Reads typed text as a JSON or Python literal. Text that is neither stays text.
 Value guessed(const std::string& text)
 {
     const std::string word(trim(text));
@@ -58,9 +58,10 @@ Value conformed(const Value& value, const Value& model, const std::string& store
     const std::optional<DType> dtype = parseDType(storedType);
     if (dtype && isPlain(*dtype) && *dtype != DType::Bool && value.number()) {
         const long double held = exactValue(*dtype, elementOf(*dtype, value.display()).data());
-        return isFloat(*dtype) ? Value(static_cast<double>(held))
-               : held < 0      ? Value(static_cast<std::int64_t>(held))
-                               : Value(static_cast<std::uint64_t>(held));
+        if (isFloat(*dtype)) {
+            return static_cast<double>(held);
+        }
+        return held < 0 ? Value(static_cast<std::int64_t>(held)) : Value(static_cast<std::uint64_t>(held));
     }
     if (model.kind() == Kind::Float && value.number()) {
         return *value.number();
@@ -78,7 +79,7 @@ Value conformed(const Value& value, const Value& model, const std::string& store
     return value;
 }
 
-/// `path` holds the positions to follow inside `old`, such as "1" or "", for `old` itself.
+/// Returns `old` with the item at `path`, such as "1" or "0.lr", set from text. An empty path means `old` itself.
 Value replaced(const Value& old, std::string_view path, const std::string& text, const std::string& storedType,
                const std::string& key)
 {
@@ -102,7 +103,7 @@ Value replaced(const Value& old, std::string_view path, const std::string& text,
     return old.kind() == Kind::Tuple ? Value::tuple(std::move(items)) : Value::list(std::move(items));
 }
 
-/// The value of that key or of that metadata name, or else the sequence that the key reaches into.
+/// Finds the value with this key, also under __metadata__. For a key such as "betas.1", it finds the sequence.
 std::vector<PlainValue>::iterator holderOf(Checkpoint& checkpoint, const std::string& key)
 {
     std::vector<PlainValue>& values = checkpoint.values;
@@ -129,11 +130,15 @@ std::string ggufTypeOf(const std::string& key, const Value& value)
     }
     const Value& item = value.items().empty() ? value : value.items().front();
     if (const auto whole = item.integer()) {
-        return *whole >= 0 && *whole <= UINT32_MAX && !value.isSequence() ? "uint32"
-               : *whole >= INT32_MIN && *whole <= INT32_MAX               ? "int32"
-                                                                          : "int64";
+        if (*whole >= 0 && *whole <= UINT32_MAX && !value.isSequence()) {
+            return "uint32";
+        }
+        return *whole >= INT32_MIN && *whole <= INT32_MAX ? "int32" : "int64";
     }
-    return item.kind() == Kind::Bool ? "bool" : item.kind() == Kind::Float ? "float32" : "string";
+    if (item.kind() == Kind::Bool) {
+        return "bool";
+    }
+    return item.kind() == Kind::Float ? "float32" : "string";
 }
 
 PlainValue newValue(const Checkpoint& checkpoint, const std::string& key, const std::string& text)

@@ -193,7 +193,7 @@ void replaceSources(Checkpoint& checkpoint, std::span<const std::size_t> tensors
 
 void tryReading(std::span<const SourcePtr> sources, const Job& job)
 {
-    constexpr std::uint64_t elementsInAMoment = 50'000'000;
+
     std::uint64_t elements = 0;
     for (const SourcePtr& source : sources) {
         elements += source->elements();

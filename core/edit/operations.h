@@ -27,7 +27,8 @@ private:
     const Value& m_fields;
 };
 
-/// Exact keys of tensors, values or groups, which notes the ones that met something.
+/// A set of exact keys of tensors, values or groups. It remembers which of them matched, so that a key that names
+/// nothing can be refused.
 class KeySet {
 public:
     /// `keys` must outlive it.
@@ -48,8 +49,10 @@ void requirePlain(const Tensor& tensor);
 /// Gives each of these tensors, and whatever is tied to one, the source that `edited` makes of it.
 void replaceSources(Checkpoint& checkpoint, std::span<const std::size_t> tensors,
                     const std::function<SourcePtr(const Tensor&)>& edited);
-/// Reads sources that throw when a value does not fit, so that the edit is refused now. Past a size that takes
-/// a moment it reads nothing: edits must be instant, and the scan or the save then reports the value.
+/// An edit reads no more than this, because it must seem instant.
+constexpr std::uint64_t elementsInAMoment = 50'000'000;
+/// Reads sources that throw when a value does not fit, so that the edit is refused now. Past elementsInAMoment it
+/// reads nothing, and the scan or the save then reports the value.
 void tryReading(std::span<const SourcePtr> sources, const Job& job);
 /// Opens a checkpoint that an edit draws on, and records its files so that a change to them is noticed.
 Checkpoint openOther(Checkpoint& checkpoint, const std::string& location, const Job& job);

@@ -1,8 +1,7 @@
 #include "core/edit/renaming.h"
 
 #include "core/base/text.h"
-#include "core/checkpoint/rename_rule.h"
-#include "core/conventions/wrappers.h"
+#include "core/edit/kinds.h"
 #include "core/edit/operations.h"
 #include "core/training/parameters.h"
 
@@ -133,7 +132,7 @@ private:
         }
     }
 
-    /// Plain values under a parameter's name: an integer step, or its own learning rate.
+    /// Renames the plain values that stand under a renamed parameter, such as its step or its own learning rate.
     void takeSettingsAlong()
     {
         for (std::size_t i = 0; i < valueKeys.size(); ++i) {
@@ -195,7 +194,7 @@ void giveKey(Entry& entry, std::string key)
     entry.key = std::move(key);
 }
 
-/// An item goes where all that remains of its content went.
+/// Renames an item that was pickled whole, if all of its remaining keys moved under one new prefix.
 void followContent(WholeItem& item, const std::unordered_map<std::string_view, std::string_view>& newKeys)
 {
     std::set<std::string_view> places;
@@ -210,19 +209,6 @@ void followContent(WholeItem& item, const std::unordered_map<std::string_view, s
     if (places.size() == 1 && !places.begin()->empty()) {
         item.key = *places.begin();
     }
-}
-
-/// The prefix may stand at the start of the key, or of its name inside any container.
-std::string withoutPrefix(const std::string& key, const Nesting& nesting, const std::string& prefix)
-{
-    for (const KeyPart& part : partsOf(key, nesting)) {
-        const auto start = static_cast<std::size_t>(part.text.data() - key.data());
-        if (key.compare(start, prefix.size(), prefix) == 0) {
-            const std::size_t end = start + prefix.size();
-            return key.substr(0, start) + key.substr(end < key.size() && key[end] == '.' ? end + 1 : end);
-        }
-    }
-    return key;
 }
 
 } // namespace
@@ -244,35 +230,6 @@ bool listsParameters(const PlainValue& value)
     const std::string_view name = lastPart(value.key);
     return value.value.isSequence() && (name == "params" || name == "param_names") &&
            contains(value.key, "param_groups.");
-}
-
-std::optional<Renamer> renamerOf(const Edit& edit)
-{
-    const operations::Arguments arguments(edit.arguments);
-    if (edit.operation == "rename") {
-        return [from = arguments.text("from"), to = arguments.text("to")](const std::string& key, const Nesting&) {
-            return isUnder(key, from) ? joinKey(to, std::string_view(key).substr(
-                                                        std::min(key.size(), from.size() + (from.empty() ? 0 : 1))))
-                                      : key;
-        };
-    }
-    if (edit.operation == "rename_by_rule") {
-        return [rule = RenameRule(arguments.text("rule"))](const std::string& key, const Nesting&) {
-            return rule.apply(key);
-        };
-    }
-    if (edit.operation == "strip_prefix") {
-        return [prefix = arguments.text("prefix")](const std::string& key, const Nesting& nesting) {
-            return withoutPrefix(key, nesting, prefix);
-        };
-    }
-    if (edit.operation == "add_prefix") {
-        return [prefix = arguments.text("prefix")](const std::string& key, const Nesting&) { return prefix + key; };
-    }
-    if (edit.operation == "strip_wrappers") {
-        return [](const std::string& key, const Nesting&) { return withoutWrappers(key); };
-    }
-    return std::nullopt;
 }
 
 std::size_t renameKeys(Checkpoint& checkpoint, const Renamer& renamer, StateFollows follows)
@@ -309,8 +266,11 @@ std::size_t renameKeys(Checkpoint& checkpoint, const Renamer& renamer, StateFoll
 
 RenamePreview previewRename(const Checkpoint& checkpoint, const Edit& edit)
 {
-    const std::optional<Renamer> renamer = renamerOf(edit);
-    return renamer ? Renaming(checkpoint, *renamer, StateFollows::Yes).preview() : RenamePreview{};
+    const EditKind& kind = checkedKindOf(edit);
+    if (kind.renamer == nullptr) {
+        return {};
+    }
+    return Renaming(checkpoint, kind.renamer(operations::Arguments(edit.arguments)), StateFollows::Yes).preview();
 }
 
 } // namespace wscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edit/edit.h"
+#include "core/edit/operations.h"
 
 #include <functional>
 
@@ -8,8 +9,14 @@ namespace wscope {
 
 using Renamer = std::function<std::string(const std::string& key, const Nesting& nesting)>;
 
-/// What an edit does to a key, if it is one that only renames.
-std::optional<Renamer> renamerOf(const Edit& edit);
+/// What each of the edits that only rename does to a key.
+namespace renamers {
+Renamer moving(const operations::Arguments& arguments);
+Renamer byRule(const operations::Arguments& arguments);
+Renamer strippingPrefix(const operations::Arguments& arguments);
+Renamer addingPrefix(const operations::Arguments& arguments);
+Renamer strippingWrappers(const operations::Arguments& arguments);
+} // namespace renamers
 
 enum class StateFollows { No, Yes };
 

@@ -66,6 +66,9 @@ void transpose(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     const Tensor& tensor = movableTensor(checkpoint, arguments);
     const std::size_t a = axisOf(tensor, arguments, "axis");
     const std::size_t b = axisOf(tensor, arguments, "with_axis");
+    if (a == b) {
+        return;
+    }
     Shape shape = tensor.shape();
     Shape strides = rowMajorStrides(shape);
     std::swap(shape[a], shape[b]);
@@ -103,6 +106,9 @@ void slice(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
         refuse(fmt::format("{}:{} is not inside axis {} of '{}', which has length {}", start, stop, axis, tensor.key,
                            shape[axis]));
     }
+    if (stop - start == shape[axis]) {
+        return;
+    }
     const Shape strides = rowMajorStrides(shape);
     shape[axis] = stop - start;
     const std::uint64_t offset = elementCount(shape) == 0 ? 0 : start * strides[axis];
@@ -123,6 +129,9 @@ void pad(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     }
     if (!checkedByteCount(tensor.dtype(), shape)) {
         refuse(fmt::format("a tensor of shape {} is too large", formatIndex(shape)));
+    }
+    if (shape == tensor.shape()) {
+        return;
     }
     const std::string value = formatExact(arguments.optionalNumber("value").value_or(0));
     rearrange(checkpoint, tensor, [&](const SourcePtr& source, bool isMoment) {

@@ -15,7 +15,8 @@ namespace {
 
 enum class Integers { Refused, Allowed };
 
-/// Of the tensors under the keys, those whose values can be changed. A tensor named outright must be one.
+/// Returns the tensors under the keys whose values can be changed. Within a group the others are passed over, but one
+/// that is named by its own key is refused.
 std::vector<std::size_t> editableTensors(const Checkpoint& checkpoint, const Arguments& arguments, Integers integers)
 {
     const std::vector<std::string> keys = arguments.texts("keys");
@@ -84,6 +85,9 @@ void scale(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
     }
     std::vector<SourcePtr> growing;
     replaceSources(checkpoint, editableTensors(checkpoint, arguments, Integers::Refused), [&](const Tensor& tensor) {
+        if (factor == 1) {
+            return tensor.stored;
+        }
         // PyTorch multiplies in float32 for every narrower dtype.
         const double rounded = tensor.dtype() == DType::Float64 ? factor : static_cast<float>(factor);
         SourcePtr scaled = mapEach(tensor, [rounded](double value) { return value * rounded; });
@@ -118,11 +122,13 @@ void replaceNotFinite(Checkpoint& checkpoint, const Arguments& arguments, const 
         };
         return mapEach(tensor,
                        [nan = held("nan"), inf = held("inf"), negativeInf = held("negative_inf")](double value) {
-                           return std::isfinite(value) ? value
-                                                       : (std::isnan(value) ? nan
-                                                          : value > 0       ? inf
-                                                                            : negativeInf)
-                                                             .value_or(value);
+                           if (std::isnan(value)) {
+                               return nan.value_or(value);
+                           }
+                           if (std::isinf(value)) {
+                               return (value > 0 ? inf : negativeInf).value_or(value);
+                           }
+                           return value;
                        });
     });
 }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 namespace wscope {
@@ -65,6 +66,18 @@ Block blockOf(std::span<const double> values, double* columnSquares)
     return block;
 }
 
+/// What a run of rows adds to a heat map.
+struct Tile {
+    struct Line {
+        std::size_t pixelRow = 0;
+        std::vector<Block> blocks;
+        double largestRowSquares = 0;
+    };
+
+    std::vector<Line> lines;
+    std::vector<double> columnSquares;
+};
+
 class Reducer {
 public:
     Reducer(HeatMap& map, const Job& job) : m_map(map), m_job(job), m_blocks(map.rows * map.columns)
@@ -83,8 +96,17 @@ public:
         const std::uint64_t tileRows =
             hint.sequential ? rows : divideRoundingUp(std::max(tileElements, hint.chunkElements), width);
         m_columnSquares.assign(width, 0);
-        parallelFor(divideRoundingUp(rows, tileRows), m_job, [&](std::size_t tile) {
-            addTile(band, {tile * tileRows, std::min(tileRows, rows - tile * tileRows)}, firstColumn);
+        // Tiles are joined in the order of their rows, so that sums and ties do not depend on which thread is first.
+        std::mutex mutex;
+        std::map<std::size_t, Tile> waiting;
+        std::size_t next = 0;
+        parallelFor(divideRoundingUp(rows, tileRows), m_job, [&](std::size_t i) {
+            Tile tile = measureTile(band, {i * tileRows, std::min(tileRows, rows - i * tileRows)}, firstColumn);
+            const std::scoped_lock lock(mutex);
+            waiting.emplace(i, std::move(tile));
+            for (; waiting.contains(next); ++next) {
+                join(waiting.extract(next).mapped());
+            }
         });
         for (std::uint64_t column = 0; column < width; ++column) {
             double& norm = m_map.columnNorms[(firstColumn + column) / m_map.blockColumns];
@@ -105,10 +127,10 @@ public:
     }
 
 private:
-    void addTile(const TensorSource& band, ElementRange rows, std::uint64_t firstColumn)
+    Tile measureTile(const TensorSource& band, ElementRange rows, std::uint64_t firstColumn)
     {
         const std::uint64_t width = band.shape()[1];
-        std::vector<double> columnSquares(width);
+        Tile tile{.columnSquares = std::vector<double>(width)};
         std::vector<Block> line(m_map.columns);
         double rowSquares = 0;
         double largestRowSquares = 0;
@@ -117,7 +139,8 @@ private:
             largestRowSquares = std::max(largestRowSquares, squares);
             rowSquares = 0;
             if ((row + 1) % m_map.blockRows == 0 || row + 1 == rows.end()) {
-                addLine(row / m_map.blockRows, line, std::exchange(largestRowSquares, 0));
+                tile.lines.push_back({row / m_map.blockRows, std::exchange(line, std::vector<Block>(m_map.columns)),
+                                      std::exchange(largestRowSquares, 0)});
             }
         };
         std::uint64_t row = rows.first;
@@ -127,7 +150,7 @@ private:
                 const std::uint64_t pixel = (firstColumn + column) / m_map.blockColumns;
                 const std::uint64_t blockEnd = std::min(width, (pixel + 1) * m_map.blockColumns - firstColumn);
                 const std::size_t length = std::min<std::uint64_t>(values.size(), blockEnd - column);
-                const Block block = blockOf(values.first(length), &columnSquares[column]);
+                const Block block = blockOf(values.first(length), &tile.columnSquares[column]);
                 line[pixel] += block;
                 rowSquares += block.squares;
                 values = values.subspan(length);
@@ -138,22 +161,24 @@ private:
             }
         };
         forEachChunkAsDoubles(band, {rows.first * width, rows.count * width}, m_job, visit);
-        const std::scoped_lock lock(m_mutex);
-        std::ranges::transform(columnSquares, m_columnSquares, m_columnSquares.begin(), std::plus());
+        return tile;
     }
 
-    void addLine(std::size_t pixelRow, std::vector<Block>& line, double largestRowSquares)
+    void join(const Tile& tile)
     {
-        const std::scoped_lock lock(m_mutex);
-        m_map.rowNorms[pixelRow] = std::max(m_map.rowNorms[pixelRow], std::sqrt(largestRowSquares));
-        for (std::size_t pixel = 0; pixel < line.size(); ++pixel) {
-            m_blocks[pixelRow * m_map.columns + pixel] += std::exchange(line[pixel], {});
+        std::ranges::transform(tile.columnSquares, m_columnSquares, m_columnSquares.begin(), std::plus());
+        for (const Tile::Line& line : tile.lines) {
+            double& norm = m_map.rowNorms[line.pixelRow];
+            norm = std::max(norm, std::sqrt(line.largestRowSquares));
+            for (std::size_t pixel = 0; pixel < line.blocks.size(); ++pixel) {
+                m_blocks[line.pixelRow * m_map.columns + pixel] += line.blocks[pixel];
+            }
         }
     }
 
     HeatMap& m_map;
     const Job& m_job;
-    std::mutex m_mutex;
+
     std::vector<Block> m_blocks;
     std::vector<double> m_columnSquares;
     std::vector<double> m_rowSquares; // only where rows cross bands

@@ -95,17 +95,19 @@ std::string save(const Checkpoint& checkpoint, const std::string& path)
 TEST(AnySequenceOfEdits, SavesAsItShowsReplaysAlikeAndLeavesEarlierStatesWhole)
 {
     const std::string path = corpusPath("pt-training-checkpoint/checkpoint.pth");
-    const Contents original = contentsOf(openCheckpoint(path));
+
     for (unsigned seed = 0; seed < 12; ++seed) {
         SCOPED_TRACE(seed);
         RandomEdits random(seed);
         std::vector<Checkpoint> history{openCheckpoint(path)};
+        std::vector<Contents> shown{contentsOf(history.back())};
         Recipe recipe;
         while (recipe.size() < 25) {
             const Edit edit = random.next(history.back());
             try {
                 history.push_back(applyEdit(history.back(), edit));
                 recipe.push_back(edit);
+                shown.push_back(contentsOf(history.back()));
             } catch (const Error& refusal) {
                 ASSERT_EQ(refusal.kind(), ErrorKind::Invalid) << refusal.what();
             }
@@ -115,8 +117,12 @@ TEST(AnySequenceOfEdits, SavesAsItShowsReplaysAlikeAndLeavesEarlierStatesWhole)
         EXPECT_EQ(contentsOf(openCheckpoint(saved)), contentsOf(history.back()));
         const Checkpoint replayed = applyRecipe(openCheckpoint(path), parseRecipe(recipeToJson(recipe), ""));
         EXPECT_TRUE(contentOf(save(replayed, sandbox.path("again/out.pt"))) == contentOf(saved));
-        // Undo goes back to the earlier snapshot.
-        EXPECT_EQ(contentsOf(history.front()), original);
+        // Each undo must show what was on show at that step, although later states share its sources.
+        while (!recipe.empty()) {
+            history.pop_back();
+            recipe.pop_back();
+            EXPECT_EQ(contentsOf(history.back()), shown[recipe.size()]) << "undone to step " << recipe.size();
+        }
     }
 }
 
