@@ -23,6 +23,11 @@ PARSERS = re.compile(r"core/containers/|core/formats/(?!opening/|writing/|side_f
 LINUX_ONLY = re.compile(r"__linux__|<linux/|/proc/|\b(copy_file_range|sync_file_range|renameat2|sched_getaffinity)\b")
 
 
+# A function of core that takes a Job may read files. The window must reach those through core/service.
+WORKING_FUNCTION = re.compile(r"^\w[^;{}()\n]* (\w+)\([^;{]*\bconst Job&", re.MULTILINE)
+TENSOR_SOURCE = re.compile(r"\b(TensorSource|SourcePtr)\b|(\.|->)(stored\b|values->|source\(\)|distribution\()")
+
+
 def layer_of(name: str) -> int | None:
     holders = [layer for layer in LAYERS if name.startswith(layer + "/")]
     return LAYERS.index(max(holders, key=len)) if holders else None
@@ -44,10 +49,25 @@ def faults(name: str, text: str) -> Iterator[str]:
         yield f"uses {call[0]}, which belongs in core/io/platform"
 
 
+def seam_faults(texts: dict[str, str]) -> Iterator[str]:
+    """Find where the window reads a tensor, or starts core's work, without asking the service."""
+    headers = [name for name in texts if re.fullmatch(r"core/(?!service/).*\.h", name)]
+    functions = sorted({function for name in headers for function in WORKING_FUNCTION.findall(texts[name])})
+    direct_call = re.compile(rf"(?<![\w.>:])({'|'.join(functions)})\([^;]*\bjob\b")
+    for name, text in texts.items():
+        if name.startswith("ui/"):
+            if source := TENSOR_SOURCE.search(text):
+                yield f"{name} uses {source[0]}, but only core may touch a tensor's source"
+            if call := direct_call.search(text):
+                yield f"{name} calls {call[1]}, and should ask core/service instead"
+
+
 def main() -> int:
     paths = [path for top in ("core", "ui", "app") for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cpp")]
     names = sorted(path.relative_to(ROOT).as_posix() for path in paths)
-    found = [f"{name} {fault}" for name in names for fault in faults(name, (ROOT / name).read_text())]
+    texts = {name: (ROOT / name).read_text() for name in names}
+    found = [f"{name} {fault}" for name, text in texts.items() for fault in faults(name, text)]
+    found += seam_faults(texts)
     print("\n".join([*found, f"layers: {len(names)} files, {len(found)} faults"]))
     return int(bool(found))
 

@@ -199,8 +199,8 @@ private Q_SLOTS:
         Driver driver;
         // The bytes are in memory; only the location says that they are remote.
         const SourcePtr zeros = denseSource(DType::Float32, {500}, bytesInMemory("bytes", std::string(2000, '\0')));
-        auto* page = new CheckpointPage(
-            snapshotOf({.location = "http://127.0.0.1/model.safetensors", .tensors = {makeTensor("w", zeros)}}, {}));
+        auto* page = new CheckpointPage(service::snapshotOf(
+            {.location = "http://127.0.0.1/model.safetensors", .tensors = {makeTensor("w", zeros)}}, {}));
         driver.workspace().add(page);
         settle();
         QVERIFY(driver.banners().contains("downloads 2.00 kB"));

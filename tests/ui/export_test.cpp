@@ -148,7 +148,7 @@ private Q_SLOTS:
         writeSafetensors(driver.scratch("a.safetensors"), {{"quick", {1}, {7}}});
         Checkpoint checkpoint = openCheckpoint(driver.scratch("a.safetensors"));
         checkpoint.tensors.push_back(makeTensor("stalled", stalled));
-        auto* page = new CheckpointPage(snapshotOf(checkpoint, {}));
+        auto* page = new CheckpointPage(service::snapshotOf(checkpoint, {}));
         driver.workspace().add(page);
         page->document()->stopScan();
         settle();

@@ -1,9 +1,9 @@
+#include "core/service/snapshot.h"
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "tests/ui/suites.h"
 #include "ui/checkpoint/tensor/value_grid.h"
 #include "ui/document/document.h"
-#include "ui/document/snapshot.h"
 #include "ui/plots/heat_map_plot.h"
 #include "ui/plots/histogram_plot.h"
 #include "ui/window/jobs_panel.h"
@@ -137,8 +137,8 @@ private Q_SLOTS:
     {
         Driver driver;
         const auto source = std::make_shared<FlakySource>();
-        driver.workspace().add(new CheckpointPage(
-            snapshotOf({.location = "http://127.0.0.1/model.safetensors", .tensors = {makeTensor("w", source)}}, {})));
+        driver.workspace().add(new CheckpointPage(service::snapshotOf(
+            {.location = "http://127.0.0.1/model.safetensors", .tensors = {makeTensor("w", source)}}, {})));
         driver.select("w");
         QVERIFY(driver.banners().contains("connection failed"));
         QCOMPARE(driver.metric("tensorMetrics", "Zeros"), "–");

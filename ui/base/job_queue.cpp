@@ -69,7 +69,7 @@ void JobQueue::finish(std::size_t position, State state, const QString& outcome)
     Entry& entry = m_entries[position];
     entry.state = state;
     entry.outcome = outcome;
-    entry.request.work = nullptr; // It holds the whole checkpoint.
+    entry.request.work = nullptr; // This frees the checkpoint that the work captured.
     if (const auto succeeded = std::exchange(entry.request.succeeded, nullptr); succeeded && state == State::Done) {
         succeeded();
     }

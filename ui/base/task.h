@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/job.h"
+#include "core/service/large.h"
 
 #include <functional>
 #include <memory>
@@ -54,19 +55,5 @@ private:
 
 /// Runs `release` at once on a worker thread, and on another thread if this is the GUI thread.
 void releaseOffGuiThread(const std::function<void()>& release);
-
-/// Makes something that takes long to free, such that dropping the last pointer to it never stalls the window.
-template <typename T, typename... Arguments>
-std::shared_ptr<T> makeLarge(Arguments&&... arguments)
-{
-    return {new T(std::forward<Arguments>(arguments)...),
-            [](const T* dropped) { releaseOffGuiThread([dropped] { delete dropped; }); }};
-}
-
-template <typename T>
-std::shared_ptr<const T> shareLarge(T value)
-{
-    return makeLarge<T>(std::move(value));
-}
 
 } // namespace wscope::ui

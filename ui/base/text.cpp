@@ -12,6 +12,13 @@ QString toQt(std::string_view text)
     return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
 
+QStringList toQtList(const std::vector<std::string_view>& texts)
+{
+    QStringList list;
+    std::ranges::transform(texts, std::back_inserter(list), toQt);
+    return list;
+}
+
 QString oneLine(std::string_view text)
 {
     return toQt(printable(text));

@@ -11,6 +11,7 @@
 namespace wscope::ui {
 
 QString toQt(std::string_view text);
+QStringList toQtList(const std::vector<std::string_view>& texts);
 /// Text from a file, for one line: control characters become visible.
 QString oneLine(std::string_view text);
 /// The same, but line breaks and tabs stay what they are.
@@ -40,7 +41,7 @@ QString bytesText(std::uint64_t bytes);
 QString integerText(std::uint64_t value);
 QString countText(std::uint64_t count, std::string_view noun);
 QString shapeText(const Shape& shape);
-/// Of a tensor in a missing shard nothing else is known, and it must not read as a scalar.
+/// True for a tensor in a missing shard, whose dtype and shape are unknown. It must not be shown as a scalar.
 bool isOnlyAKey(DType dtype, const Shape& shape);
 /// For the narrow columns of a list.
 QString dtypeCell(DType dtype);

@@ -1,6 +1,5 @@
 #include "ui/checkpoint/checkpoint_page.h"
 
-#include "core/analysis/report/report.h"
 #include "ui/base/locations.h"
 #include "ui/base/saving.h"
 #include "ui/base/text.h"
@@ -96,12 +95,10 @@ void CheckpointPage::reload()
 
 void CheckpointPage::saveReport()
 {
-    saveAs(this, toQt(titleOf(location())) + "-audit.html", "HTML (*.html)",
-           [checkpoint = m_document->snapshot()->checkpoint, findings = m_document->findings(),
-            stats = m_document->stats()](const Job& job) {
-               const Audit audit = findings->complete ? findings->audit : auditCheckpoint(*checkpoint, *stats, job);
-               return auditReport(*checkpoint, audit, *stats, job);
-           });
+    saveAs(
+        this, toQt(titleOf(location())) + "-audit.html", "HTML (*.html)",
+        [checkpoint = m_document->snapshot()->checkpoint, findings = m_document->findings(),
+         stats = m_document->stats()](const Job& job) { return service::report(*checkpoint, *findings, *stats, job); });
 }
 
 bool CheckpointPage::mayClose()

@@ -132,7 +132,7 @@ void DocumentFiles::write(ExportOptions options)
 {
     const SnapshotPtr saved = m_document.snapshot();
     JobRequest request = exportJob("Save", saved->checkpoint, options);
-    request.output.clear(); // This very page will show it.
+    request.output.clear(); // The job needs no Open button, since this page will show the saved file.
     request.succeeded = [self = QPointer(this), saved, output = std::move(options.output)] {
         rememberLocation(output);
         if (!self) {
@@ -156,7 +156,7 @@ void DocumentFiles::reopen(const std::string& location, const Recipe& written)
     m_watcher->watch(nullptr);
     m_notice->hide();
     m_loader->load(
-        "Opening again", [location](const Job& job) { return openSnapshot(location, job); },
+        "Opening again", [location](const Job& job) { return service::openSnapshot(location, job); },
         [this, written](SnapshotPtr opened) {
             const Recipe now = m_document.snapshot()->recipe;
             const Recipe since(std::ranges::mismatch(now, written).in1, now.end());

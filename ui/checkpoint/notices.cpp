@@ -34,6 +34,10 @@ Notices::Notices(Document& document)
         m_refusal->say(Tone::Error, "The edit was not made. " + describe(error));
         m_refusal->addCloseButton();
     });
+    connect(&document, &Document::editChangedNothing, this, [this](const QString& title) {
+        m_refusal->say(Tone::Accent, "“" + title + "” changes nothing, so it was left out of the history.");
+        m_refusal->addCloseButton();
+    });
     showOrigin();
 }
 

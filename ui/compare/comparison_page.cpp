@@ -1,6 +1,5 @@
 #include "ui/compare/comparison_page.h"
 
-#include "core/analysis/report/report.h"
 #include "core/base/numbers.h"
 #include "core/io/location.h"
 #include "ui/base/icons.h"
@@ -129,11 +128,8 @@ void ComparisonPage::focusFilter()
 
 void ComparisonPage::saveReport()
 {
-    saveAs(this, "comparison.html", "HTML (*.html)", [state = m_session->state()](const Job& job) {
-        Comparison comparison = state->comparison;
-        finishComparison(comparison, job);
-        return comparisonReport(comparison, job);
-    });
+    saveAs(this, "comparison.html", "HTML (*.html)",
+           [state = m_session->state()](const Job& job) { return service::report(state->comparison, job); });
 }
 
 void ComparisonPage::goToDifference(int step)

@@ -1,55 +1,9 @@
 #include "ui/compare/comparison_session.h"
 
-#include "core/formats/opening/open.h"
-#include "core/io/location.h"
 #include "ui/base/locations.h"
 #include "ui/document/document.h"
 
 namespace wscope::ui {
-
-/// What the measuring workers write to.
-struct ComparisonSession::Shared {
-    std::mutex mutex;
-    ComparisonState state;
-
-    ComparisonState copy()
-    {
-        const std::scoped_lock lock(mutex);
-        return state;
-    }
-
-    ComparisonStatePtr summedUp()
-    {
-        ComparisonState result = copy();
-        result.summary = summaryOf(result.comparison);
-        for (const PairResult& pair : result.comparison.results) {
-            ++result.counts[pair.status];
-        }
-        return shareLarge(std::move(result));
-    }
-};
-
-namespace {
-
-CheckpointPtr opened(const Side& side, const Job& job)
-{
-    return side.checkpoint ? side.checkpoint : shareLarge(openCheckpoint(side.location, {.partial = true}, job));
-}
-
-std::uint64_t remoteBytesOf(const Comparison& comparison)
-{
-    const bool left = isRemote(comparison.left->location);
-    const bool right = isRemote(comparison.right->location);
-    std::uint64_t bytes = 0;
-    for (std::size_t pair = 0; (left || right) && pair < comparison.results.size(); ++pair) {
-        if (comparison.results[pair].status == Status::Pending) {
-            bytes += (left ? comparison.leftOf(pair)->bytes() : 0) + (right ? comparison.rightOf(pair)->bytes() : 0);
-        }
-    }
-    return bytes;
-}
-
-} // namespace
 
 ComparisonSession::ComparisonSession(Side left, Side right, QObject* parent)
     : QObject(parent), m_left(std::move(left)), m_right(std::move(right))
@@ -72,19 +26,21 @@ void ComparisonSession::restart(AlignOptions options, const Tolerance& tolerance
     m_tolerance = tolerance;
     m_failure.reset();
     m_publishing = {};
-    m_shared = nullptr;
+    m_running = nullptr;
+    const ComparisonRequest request{.left = {m_left.location, m_left.checkpoint},
+                                    .right = {m_right.location, m_right.checkpoint},
+                                    .align = m_options,
+                                    .tolerance = tolerance,
+                                    .generation = ++m_generation};
     m_work = Task(
         Priority::Interactive,
-        [left = m_left, right = m_right, align = m_options, tolerance, generation = ++m_generation](const Job& job) {
-            const std::shared_ptr<Shared> shared = makeLarge<Shared>();
-            const Comparison& comparison = shared->state.comparison =
-                beginComparison(opened(left, job), opened(right, job), align, tolerance);
-            shared->state.valueChanges = shareLarge(compareValues(*comparison.left, *comparison.right));
-            shared->state.generation = generation;
-            return std::tuple(shared, shared->summedUp(), remoteBytesOf(comparison));
+        [request](const Job& job) {
+            const auto running = makeLarge<service::RunningComparison>(request, job);
+            const ComparisonStatePtr state = running->state();
+            return std::tuple(running, state, service::bytesToDownload(state->comparison));
         },
         [this](auto begun) {
-            std::tie(m_shared, m_state, m_remoteBytes) = std::move(begun);
+            std::tie(m_running, m_state, m_remoteBytes) = std::move(begun);
             m_left.checkpoint = m_state->comparison.left;
             m_right.checkpoint = m_state->comparison.right;
             emit stateChanged();
@@ -126,18 +82,15 @@ void ComparisonSession::refreshSides(bool reopen)
 
 void ComparisonSession::resume()
 {
-    if (!m_shared) {
+    if (!m_running) {
         restart(m_options, m_tolerance);
         return;
     }
     m_failure.reset();
     m_work = Task(
         Priority::Background,
-        [shared = m_shared](const Job& job) {
-            measurePairs(shared->copy().comparison, job, [&](std::size_t pair, PairResult result) {
-                const std::scoped_lock lock(shared->mutex);
-                shared->state.comparison.results[pair] = std::move(result);
-            });
+        [running = m_running](const Job& job) {
+            running->measure(job);
             return true;
         },
         [this](bool) { publish(true); }, [this](const Error& error) { fail(error); });
@@ -153,7 +106,7 @@ void ComparisonSession::stop()
 void ComparisonSession::publish(bool last)
 {
     m_publishing = Task(
-        Priority::Normal, [shared = m_shared](const Job&) { return shared->summedUp(); },
+        Priority::Normal, [running = m_running](const Job&) { return running->state(); },
         [this, last](ComparisonStatePtr state) {
             m_state = std::move(state);
             emit stateChanged();

@@ -1,24 +1,12 @@
 #pragma once
 
-#include "core/analysis/compare/comparison.h"
+#include "core/service/comparing.h"
 #include "ui/base/task.h"
 #include "ui/document/page.h"
 
 #include <QTimer>
 
 namespace wscope::ui {
-
-/// A comparison as far as it has got. It never changes; the session replaces it.
-struct ComparisonState {
-    Comparison comparison;
-    std::string summary;
-    std::map<Status, std::size_t> counts;
-    std::shared_ptr<const std::vector<ValueChange>> valueChanges;
-    /// The same for all the states of one alignment, so that a view can tell news from a new subject.
-    int generation = 0;
-};
-
-using ComparisonStatePtr = std::shared_ptr<const ComparisonState>;
 
 /// Opens two sides, aligns them, and measures their pairs in the background.
 class ComparisonSession : public QObject {
@@ -54,8 +42,6 @@ signals:
     void stageChanged();
 
 private:
-    struct Shared;
-
     void publish(bool last);
     void setStage(Stage stage);
     void fail(const Error& error);
@@ -64,7 +50,7 @@ private:
     Side m_right;
     AlignOptions m_options;
     Tolerance m_tolerance;
-    std::shared_ptr<Shared> m_shared;
+    std::shared_ptr<service::RunningComparison> m_running;
     ComparisonStatePtr m_state;
     Stage m_stage = Stage::Opening;
     std::optional<Error> m_failure;

@@ -125,7 +125,10 @@ QString ComparisonTreeModel::textOf(KeyTree::NodeId node, int column) const
         if (changes.differing > 0) {
             return differingText(changes);
         }
-        return changes.pending ? statusText(Status::Pending) : changes.pairs > 0 ? "equivalent" : "";
+        if (changes.pending) {
+            return statusText(Status::Pending);
+        }
+        return changes.pairs > 0 ? "equivalent" : "";
     }
     if ((*tree())[node].kind != KeyTree::Kind::Leaf) {
         return {};

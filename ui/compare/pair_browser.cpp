@@ -14,6 +14,14 @@
 namespace wscope::ui {
 namespace {
 
+std::size_t sectionOf(Status status)
+{
+    if (status == Status::OnlyLeft) {
+        return 0;
+    }
+    return status == Status::OnlyRight ? 1 : 2;
+}
+
 KeyTreePtr treeOf(const Comparison& comparison, const std::string& terms, const std::set<Status>& statuses,
                   const Job& job)
 {
@@ -28,8 +36,7 @@ KeyTreePtr treeOf(const Comparison& comparison, const std::string& terms, const 
         const Status status = comparison.results[pair].status;
         if ((statuses.empty() || statuses.contains(status)) &&
             (matches(comparison.leftOf(pair)) || matches(comparison.rightOf(pair)))) {
-            const std::size_t section = status == Status::OnlyLeft ? 0 : status == Status::OnlyRight ? 1 : 2;
-            sections[section].entries.push_back({comparison.keyOf(pair), pair});
+            sections[sectionOf(status)].entries.push_back({comparison.keyOf(pair), pair});
         }
     }
     for (KeyTree::Section& section : sections) {

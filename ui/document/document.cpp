@@ -1,6 +1,5 @@
 #include "ui/document/document.h"
 
-#include "core/analysis/statistics/scan_store.h"
 #include "core/io/location.h"
 #include "ui/base/text.h"
 
@@ -83,12 +82,7 @@ void Document::startScan()
     m_scanFailure.reset();
     m_scan = Task(
         Priority::Background,
-        [snapshot = m_snapshot, stats = m_stats](const Job& job) {
-            if (snapshot->recipe.empty()) {
-                ScanStore().scan(*snapshot->checkpoint, *stats, job);
-            }
-            return findingsOf(*snapshot, auditCheckpoint(*snapshot->checkpoint, *stats, job), true);
-        },
+        [snapshot = m_snapshot, stats = m_stats](const Job& job) { return service::scan(*snapshot, *stats, job); },
         [this](FindingsPtr findings) {
             m_findings = std::move(findings);
             setScanState(ScanState::Done);
@@ -151,12 +145,16 @@ void Document::applyNext()
     m_edit = Task(
         Priority::Interactive,
         [current = m_snapshot, original = m_original, edits = m_waitingEdits.front().edits](const Job& job) {
-            return editedSnapshot(*current, edits, *original->checkpoint, job);
+            return service::editedSnapshot(*current, edits, *original->checkpoint, job);
         },
         [this, base = m_snapshot](SnapshotPtr edited) {
             if (base == m_snapshot) { // Otherwise an undo came between, and the edit is made again on its result.
                 const WaitingEdit done = takeEdit();
-                m_undoStack.push(new EditCommand(*this, std::move(edited), titleOfEdits(done.edits)));
+                if (edited) {
+                    m_undoStack.push(new EditCommand(*this, std::move(edited), titleOfEdits(done.edits)));
+                } else {
+                    emit editChangedNothing(titleOfEdits(done.edits));
+                }
                 if (done.applied) {
                     done.applied();
                 }

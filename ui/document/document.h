@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/service/snapshot.h"
 #include "ui/base/task.h"
-#include "ui/document/snapshot.h"
 
 #include <QTimer>
 #include <QUndoStack>
@@ -60,6 +60,8 @@ signals:
     void findingsChanged();
     void scanStateChanged();
     void editingChanged();
+    /// The edit is left out of the history.
+    void editChangedNothing(const QString& title);
     void editRefused(const wscope::Error& error);
 
 private:

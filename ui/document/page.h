@@ -52,7 +52,7 @@ public:
     virtual void saveReport() {}
     /// May ask the user.
     virtual bool mayClose() { return true; }
-    /// It is being closed, with the user's leave.
+    /// The page is being closed, and the user has agreed to lose its edits.
     virtual void discard() {}
 
     void copyCommand();

@@ -10,7 +10,7 @@
 namespace wscope::ui {
 namespace {
 
-/// Place 0 is for the present edits, and the pile starts at 1.
+/// The file for a location's edits. Place 0 holds the present ones, and places from 1 hold those that were set aside.
 QString pathFor(const std::string& location, int place = 0)
 {
     const QByteArray digest = QCryptographicHash::hash(QByteArray::fromStdString(location), QCryptographicHash::Sha256);

@@ -8,7 +8,8 @@ namespace wscope::ui {
 /// An empty recipe forgets them.
 void keepUnsavedEdits(const std::string& location, const Recipe& recipe);
 
-/// Moves what is kept onto a pile that new edits do not touch, where it stays until the user has decided.
+/// Moves the kept edits onto a pile of files that new edits do not overwrite. They stay there until the user restores
+/// or discards them.
 void setUnsavedEditsAside(const std::string& location);
 /// The newest on the pile. Empty if there is none, or if it cannot be read.
 Recipe editsSetAside(const std::string& location);

@@ -17,18 +17,10 @@ Tone toneFor(std::uint64_t count, Tone ifAny)
     return count > 0 ? ifAny : Tone::Text;
 }
 
-bool sameCasts(const ExportPlan& a, const ExportPlan& b)
-{
-    return a.options.onOverflow == b.options.onOverflow &&
-           std::ranges::equal(a.tensors, b.tensors, [](const PlannedTensor& one, const PlannedTensor& other) {
-               return one.source.stored == other.source.stored && one.written->dtype() == other.written->dtype();
-           });
-}
-
 } // namespace
 
 CastLossView::CastLossView(QWidget* parent)
-    : QWidget(parent), m_losses(std::make_shared<Losses>()), m_loader(new Loader), m_total(new MetricStrip),
+    : QWidget(parent), m_losses(std::make_shared<CastLosses>()), m_loader(new Loader), m_total(new MetricStrip),
       m_model(new ListTableModel({{"Tensor"},
                                   {"Before", true},
                                   {"After", true},
@@ -54,7 +46,7 @@ CastLossView::CastLossView(QWidget* parent)
 
 void CastLossView::setPlan(const PlanPtr& plan)
 {
-    if (plan && m_plan && sameCasts(*plan, *m_plan)) {
+    if (plan && m_plan && service::haveSameCasts(*plan, *m_plan)) {
         return;
     }
     m_plan = plan;
@@ -77,33 +69,14 @@ std::pair<std::uint64_t, std::size_t> CastLossView::overflows() const
     return {m_losses->total.overflows, m_losses->atRisk};
 }
 
-CastLossView::Losses CastLossView::measure(const PlanPtr& plan, const Job& job)
-{
-    Losses losses{.plan = plan};
-    std::mutex mutex;
-    measureCastLoss(*plan, job, [&](std::size_t position, const CastLoss& loss) {
-        const std::scoped_lock lock(mutex);
-        losses.byTensor.emplace_back(position, loss);
-    });
-    std::ranges::sort(losses.byTensor, std::greater(), [](const auto& one) {
-        return std::tuple(one.second.overflows, one.second.flushedToZero, one.second.rounding.largestFinite,
-                          ~one.first);
-    });
-    for (const CastLoss& loss : losses.byTensor | std::views::values) {
-        losses.total += loss;
-        losses.atRisk += loss.overflows > 0 ? 1 : 0;
-    }
-    return losses;
-}
-
 void CastLossView::startMeasuring()
 {
     m_loader->load(
-        "Measuring the loss", [plan = m_plan](const Job& job) { return measure(plan, job); },
-        [this](Losses losses) { showLosses(std::move(losses)); }, Priority::Normal);
+        "Measuring the loss", [plan = m_plan](const Job& job) { return service::castLosses(plan, job); },
+        [this](CastLosses losses) { showLosses(std::move(losses)); }, Priority::Normal);
 }
 
-void CastLossView::showLosses(Losses losses)
+void CastLossView::showLosses(CastLosses losses)
 {
     m_losses = shareLarge(std::move(losses));
     const CastLoss& total = m_losses->total;
@@ -139,7 +112,9 @@ void CastLossView::showHistogram(const QModelIndex& index)
     if (index.isValid()) {
         const PlannedTensor& tensor = m_losses->plan->tensors[m_losses->byTensor[index.row()].first];
         m_histogram->markRangeOf(tensor.written->dtype());
-        m_histogram->setSeries({{oneLine(tensor.source.key), tensor.source.values}});
+        if (const std::optional<Values> values = service::valuesOf(tensor.source)) {
+            m_histogram->setSeries({Series{oneLine(tensor.source.key), *values}});
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/export/plan/cast_loss.h"
+#include "core/service/exporting.h"
 
 #include <QWidget>
 
@@ -11,8 +11,6 @@ class HistogramView;
 class ListTableModel;
 class Loader;
 class TableView;
-
-using PlanPtr = std::shared_ptr<const ExportPlan>;
 
 /// What the casts of a plan would cost, in total and for each tensor, the worst first.
 class CastLossView : public QWidget {
@@ -30,20 +28,12 @@ signals:
     void measured();
 
 private:
-    struct Losses {
-        PlanPtr plan;
-        std::vector<std::pair<std::size_t, CastLoss>> byTensor;
-        CastLoss total;
-        std::size_t atRisk = 0;
-    };
-
-    static Losses measure(const PlanPtr& plan, const Job& job);
     void startMeasuring();
-    void showLosses(Losses losses);
+    void showLosses(CastLosses losses);
     void showHistogram(const QModelIndex& index);
 
     PlanPtr m_plan;
-    std::shared_ptr<const Losses> m_losses;
+    std::shared_ptr<const CastLosses> m_losses;
     Loader* m_loader;
     MetricStrip* m_total;
     ListTableModel* m_model;

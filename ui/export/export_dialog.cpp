@@ -1,6 +1,5 @@
 #include "ui/export/export_dialog.h"
 
-#include "core/export/write/run.h"
 #include "core/io/location.h"
 #include "ui/base/locations.h"
 #include "ui/base/text.h"
@@ -134,11 +133,11 @@ void ExportDialog::plan()
     m_planner->load(
         "Planning",
         [checkpoint = m_snapshot->checkpoint, options](const Job& job) {
-            return std::pair(shareLarge(planExport(checkpoint, options, job)), hasInterruptedExport(options.output));
+            return service::preview(checkpoint, options, job);
         },
-        [this](const std::pair<PlanPtr, bool>& planned) {
-            showPlan(planned.first);
-            m_form->offer(planned.first->outputExists, planned.second);
+        [this](const ExportPreview& planned) {
+            showPlan(planned.plan);
+            m_form->offer(planned.plan->outputExists, planned.canResume);
         });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/document/snapshot.h"
+#include "core/service/snapshot.h"
 #include "ui/export/cast_loss_view.h"
 #include "ui/widgets/dialog.h"
 

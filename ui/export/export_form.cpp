@@ -61,7 +61,7 @@ LayoutOptions splittingOf(const QString& text)
     return text == filePerTensor ? LayoutOptions{.filePerTensor = true} : LayoutOptions{.maxShardBytes = sizeIn(text)};
 }
 
-/// Its mnemonic leads to the field.
+/// Makes the label's mnemonic move the focus to the field.
 QLabel* labelFor(QLabel* label, QWidget* field)
 {
     label->setBuddy(field);

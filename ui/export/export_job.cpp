@@ -2,8 +2,8 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/export/write/run.h"
 #include "core/io/location.h"
+#include "core/service/exporting.h"
 #include "ui/base/locations.h"
 #include "ui/base/sample_run.h"
 #include "ui/base/text.h"
@@ -20,12 +20,10 @@ JobRequest exportJob(const QString& verb, const CheckpointPtr& checkpoint, const
     const auto work = [checkpoint, options](const Job& job) {
         QElapsedTimer clock;
         clock.start();
-        const ExportPlan plan = planExport(checkpoint, options, job);
-        runExport(plan, job);
-        const QString leftOut =
-            plan.layout.leftOut.empty() ? "" : " Left out: " + countText(plan.layout.leftOut.size(), "key") + ".";
+        const ExportOutcome written = service::write(checkpoint, options, job);
+        const QString leftOut = written.leftOut == 0 ? "" : " Left out: " + countText(written.leftOut, "key") + ".";
         return QString("Wrote %1 in %2%3.")
-                   .arg(bytesText(plan.outputBytes), toQt(formatDuration(static_cast<double>(clock.elapsed()) / 1000)),
+                   .arg(bytesText(written.bytes), toQt(formatDuration(static_cast<double>(clock.elapsed()) / 1000)),
                         options.verify ? ", and verified it" : "") +
                leftOut;
     };

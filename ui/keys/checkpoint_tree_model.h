@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/document/snapshot.h"
+#include "core/service/snapshot.h"
 #include "ui/keys/key_tree_model.h"
 
 namespace wscope::ui {

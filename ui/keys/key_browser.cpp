@@ -2,6 +2,7 @@
 
 #include "core/analysis/statistics/filter.h"
 #include "core/edit/edits.h"
+#include "core/service/values.h"
 #include "ui/base/icons.h"
 #include "ui/base/text.h"
 #include "ui/document/document.h"
@@ -30,7 +31,7 @@ KeyTreePtr filteredTree(const SnapshotPtr& snapshot, const StatsCache& cache, co
         if (!snapshot->isTensor(item)) {
             return filter.matchesKey(snapshot->keyOf(item));
         }
-        const auto stats = needsStats ? cache.find(snapshot->tensor(item).values) : std::nullopt;
+        const auto stats = needsStats ? service::knownStatistics(cache, snapshot->tensor(item)) : std::nullopt;
         return filter.matches(snapshot->tensor(item), stats ? &*stats : nullptr);
     };
     std::vector<KeyTree::Section> sections(1);

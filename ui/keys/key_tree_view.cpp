@@ -9,7 +9,7 @@
 namespace wscope::ui {
 namespace {
 
-/// Each is looked up again when the tree is replaced, on the GUI thread.
+/// Limits the open and selected keys that are remembered, because each is looked up on the GUI thread in a new tree.
 constexpr std::size_t mostRemembered = 200;
 
 } // namespace

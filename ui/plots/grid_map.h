@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/maps/layer_map.h"
 #include "ui/plots/colour_bar.h"
 #include "ui/plots/figure_widget.h"
 
@@ -7,10 +8,7 @@ namespace wscope::ui {
 
 /// A labelled table of numbers, to be shown as colours.
 struct Grid {
-    struct Cell {
-        std::optional<double> value;
-        std::string key; // of what the cell stands for; empty if there is nothing there
-    };
+    using Cell = LayerGrid::Cell;
 
     QString quantity;
     QString rowTitle;

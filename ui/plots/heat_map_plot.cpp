@@ -38,10 +38,14 @@ ElementRange blockOf(const ElementRange& all, std::uint64_t blockLength, std::si
     return {first, std::min(blockLength, all.end() - first)};
 }
 
-QString spanText(const QString& noun, const ElementRange& range)
+/// A block shows the largest norm among its rows or columns, and a norm covers only the values in view.
+QString normText(const QString& noun, const ElementRange& block, double norm, bool isWhole)
 {
-    return range.count == 1 ? QString("%1 %2").arg(noun).arg(range.first)
-                            : QString("%1s %2–%3").arg(noun).arg(range.first).arg(range.end() - 1);
+    const QString number = numberText(norm) + (isWhole ? "" : " in view");
+    if (block.count == 1) {
+        return QString("%1 %2, norm %3").arg(noun).arg(block.first).arg(number);
+    }
+    return QString("%1s %2–%3, largest %1 norm %4").arg(noun).arg(block.first).arg(block.end() - 1).arg(number);
 }
 
 } // namespace
@@ -155,10 +159,12 @@ QString HeatMapPlot::readOutAt(const QPoint& point) const
     if (row >= map.rows || column >= map.columns) {
         return {};
     }
-    return QString("%1\n%2, norm %3\n%4, norm %5")
-        .arg(numberText(m_image.at(row, column), 6), spanText("row", blockOf(map.region.rows, map.blockRows, row)),
-             numberText(map.rowNorms[row]), spanText("column", blockOf(map.region.columns, map.blockColumns, column)),
-             numberText(map.columnNorms[column]));
+    return numberText(m_image.at(row, column), 6) + "\n" +
+           normText("row", blockOf(map.region.rows, map.blockRows, row), map.rowNorms[row],
+                    map.region.columns.count == m_columns) +
+           "\n" +
+           normText("column", blockOf(map.region.columns, map.blockColumns, column), map.columnNorms[column],
+                    map.region.rows.count == m_rows);
 }
 
 void HeatMapPlot::resetView()

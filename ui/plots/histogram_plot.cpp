@@ -203,10 +203,9 @@ void HistogramPlot::paintLegend(QPainter& painter) const
     const QRect area = canvas().axisRect()->rect();
     if (!m_histograms.empty() && (!hasBins() || m_isOffScale)) {
         painter.setPen(theme().colour(Tone::Muted));
+        const char* empty = isLogMagnitude() ? "No finite values but zeros" : "No finite values";
         painter.drawText(area, Qt::AlignCenter,
-                         m_isOffScale       ? "These values are too extreme to plot; saving as CSV gives the counts"
-                         : isLogMagnitude() ? "No finite values but zeros"
-                                            : "No finite values");
+                         m_isOffScale ? "These values are too extreme to plot; saving as CSV gives the counts" : empty);
     }
     for (int series = 0; m_names.size() > 1 && series < m_names.size(); ++series) {
         const QString name = fontMetrics().elidedText(m_names[series], Qt::ElideMiddle, area.width() * 2 / 5);

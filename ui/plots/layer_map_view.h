@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/maps/layer_map.h"
 #include "ui/plots/grid_map.h"
 #include "ui/widgets/lazy_view.h"
 
@@ -8,22 +9,21 @@ class QComboBox;
 
 namespace wscope::ui {
 
+/// With colours that fit its values.
+Grid gridOf(const LayerGrid& layers, const QString& quantity);
+
 /// Layers down and roles across, coloured by a chosen metric. A cell with several experts shows the largest.
 class LayerMapView : public LazyView {
     Q_OBJECT
 
 public:
-    struct Entry {
-        std::string_view key;
-        std::optional<double> metric; // NaN marks a tensor that holds one
-    };
-    /// Runs in a job, given a position among the metrics. It keeps the text of its keys alive.
-    using Entries = std::function<std::vector<Entry>(int metric)>;
+    /// Asks the service for the map. It runs in a job.
+    using Mapper = std::function<LayerMap(const LayerMapRequest&)>;
 
-    explicit LayerMapView(const QStringList& metrics);
+    explicit LayerMapView(const std::vector<std::string_view>& metrics);
 
-    /// With `sameSubject`, only the metrics have moved on.
-    void setEntries(Entries entries, bool sameSubject);
+    /// With `sameSubject`, only the numbers have moved on.
+    void setMapper(Mapper mapper, bool sameSubject);
 
 signals:
     void keyPicked(const std::string& key);
@@ -33,8 +33,9 @@ protected:
     void clearContent() override;
 
 private:
-    Entries m_entries;
-    QString m_chosenStack; // empty until the user picks one
+    Mapper m_mapper;
+    std::vector<std::string> m_stacks;
+    std::string m_chosenStack; // empty until the user picks one
     QComboBox* m_metric;
     QComboBox* m_stack;
     QCheckBox* m_byRole;

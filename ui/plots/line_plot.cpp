@@ -78,7 +78,8 @@ void LinePlot::draw()
     setLogarithmic(canvas().yAxis, logarithmic);
     canvas().yAxis->ticker()->setTickCount(4);
     canvas().xAxis->ticker()->setTickCount(4);
-    canvas().yAxis->setRange(logarithmic ? low / 2 : 0, high > 0 ? high * (logarithmic ? 3 : 1.15) : 1);
+    const double headroom = logarithmic ? 3 : 1.15;
+    canvas().yAxis->setRange(logarithmic ? low / 2 : 0, high > 0 ? high * headroom : 1);
 }
 
 void LinePlot::paintPoints(QPainter& painter) const

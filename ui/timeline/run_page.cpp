@@ -1,11 +1,9 @@
 #include "ui/timeline/run_page.h"
 
 #include "core/analysis/statistics/filter.h"
-#include "core/analysis/timeline/weights_group.h"
 #include "core/io/location.h"
 #include "ui/base/locations.h"
 #include "ui/base/text.h"
-#include "ui/document/snapshot.h"
 #include "ui/keys/filter_box.h"
 #include "ui/keys/key_tree_view.h"
 #include "ui/timeline/step_list.h"
@@ -45,9 +43,10 @@ KeyTreePtr treeOf(const TimelinePtr& timeline, const std::string& terms, const J
 
 } // namespace
 
-RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
-    : m_location(std::move(location)), m_choices(std::move(choices)), m_summary(new Banner), m_news(new Banner),
-      m_loader(new Loader), m_steps(new StepList(m_choices)),
+RunPage::RunPage(std::string location, RunListing listing)
+    : m_location(std::move(location)), m_choices(std::move(listing.checkpoints)),
+      m_fileStamps(std::move(listing.fileStamps)), m_summary(new Banner), m_news(new Banner), m_loader(new Loader),
+      m_steps(new StepList(m_choices)),
       m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this, "Whole checkpoint")),
       m_tree(new KeyTreeView(m_model, {})), m_filter(new FilterBox(m_tree)), m_filterNotice(new Banner),
       m_view(new TimelineView)
@@ -87,7 +86,7 @@ RunPage::RunPage(std::string location, std::vector<CheckpointChoice> choices)
         m_loader->banner().addButton("Download and scan", [this] { scan(); });
     } else {
         scan();
-        lookForNewSteps();
+        watch();
     }
 }
 
@@ -132,11 +131,7 @@ void RunPage::scan()
     m_loader->load(
         "Scanning the run",
         [choices = m_choices, latest](const Job& job) {
-            const auto scannedOf = [](const Timeline& timeline) {
-                return ScannedRun{shareLarge(timeline), timeline.summary(), weightsGroupOf(timeline)};
-            };
-            return scannedOf(buildTimeline(choices, {}, ScanStore(), job,
-                                           [&](const Timeline& soFar) { latest->exchange(scannedOf(soFar)); }));
+            return service::scanRun(choices, job, [&](ScannedRun soFar) { latest->exchange(std::move(soFar)); });
         },
         [this](const ScannedRun& scanned) {
             m_poll.stop();
@@ -145,23 +140,29 @@ void RunPage::scan()
         Priority::Background);
 }
 
-void RunPage::lookForNewSteps()
+void RunPage::watch()
 {
     // A long run is looked at less often, to spare a shared file server.
-    const std::chrono::milliseconds pause(std::max<std::size_t>(2000, 200 * m_choices.size()));
+    const std::chrono::milliseconds pause(
+        std::max<std::size_t>({2000, 200 * m_choices.size(), 10 * m_fileStamps.size()}));
     QTimer::singleShot(pause, this, [this] {
         m_looking = Task(
-            Priority::Background, [run = m_location](const Job& job) { return findCheckpoints(run, job); },
-            [this](const std::vector<CheckpointChoice>& now) {
-                if (std::ranges::equal(now, m_choices, {}, &CheckpointChoice::label, &CheckpointChoice::label)) {
-                    lookForNewSteps();
-                    return;
-                }
-                m_news->say(Tone::Warning, "The run has gained or lost checkpoints since it was opened.");
-                m_news->addButton("Reload", [this] { reload(); });
-            },
-            [](const Error&) {});
+            Priority::Background, [run = m_location](const Job& job) { return service::listRun(run, job); },
+            [this](const RunListing& now) { compareWith(now); }, [this](const Error&) { watch(); });
     });
+}
+
+void RunPage::compareWith(const RunListing& now)
+{
+    if (!std::ranges::equal(now.checkpoints, m_choices, {}, &CheckpointChoice::label, &CheckpointChoice::label)) {
+        m_news->say(Tone::Warning, "The run has gained or lost checkpoints since it was opened.");
+    } else if (now.fileStamps != m_fileStamps) {
+        m_news->say(Tone::Warning, "A checkpoint of the run has changed on disk since it was opened.");
+    } else {
+        watch();
+        return;
+    }
+    m_news->addButton("Reload", [this] { reload(); });
 }
 
 void RunPage::showScanned(const ScannedRun& scanned)
@@ -174,7 +175,8 @@ void RunPage::showScanned(const ScannedRun& scanned)
     m_steps->setTimeline(m_timeline);
     const std::optional<std::size_t> bad = m_timeline->firstBadStep();
     const bool complete = m_timeline->steps.size() == m_choices.size();
-    m_summary->say(bad ? Tone::Error : complete ? Tone::Good : Tone::Accent, oneLine(scanned.summary));
+    const Tone healthy = complete ? Tone::Good : Tone::Accent;
+    m_summary->say(bad ? Tone::Error : healthy, oneLine(scanned.summary));
     if (bad) {
         m_summary->addButton("Open " + withoutMnemonic(oneLine(m_choices[*bad].label)),
                              [this, bad] { emit openRequested(m_choices[*bad].location, {}); });

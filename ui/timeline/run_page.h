@@ -18,7 +18,7 @@ class RunPage : public Page {
     Q_OBJECT
 
 public:
-    RunPage(std::string location, std::vector<CheckpointChoice> choices);
+    RunPage(std::string location, RunListing listing);
 
     QString title() const override;
     std::string location() const override { return m_location; }
@@ -28,21 +28,18 @@ public:
     void focusFilter() override;
 
 private:
-    struct ScannedRun {
-        TimelinePtr timeline;
-        std::string summary;
-        std::string weights; // the group to select first
-    };
     struct Latest;
 
     void scan();
-    void lookForNewSteps();
+    void watch();
+    void compareWith(const RunListing& now);
     void showScanned(const ScannedRun& scanned);
     void buildTree();
     void showSelection();
 
     std::string m_location;
     std::vector<CheckpointChoice> m_choices;
+    std::vector<std::string> m_fileStamps;
     TimelinePtr m_timeline;
     std::string m_key; // of what is selected, or is to be once there is a tree
     Banner* m_summary;

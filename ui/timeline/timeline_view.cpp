@@ -1,8 +1,7 @@
 #include "ui/timeline/timeline_view.h"
 
-#include "core/conventions/roles.h"
 #include "ui/base/text.h"
-#include "ui/plots/grid_map.h"
+#include "ui/plots/layer_map_view.h"
 #include "ui/plots/line_plot.h"
 #include "ui/plots/ridge_plot.h"
 #include "ui/widgets/basics.h"
@@ -13,62 +12,19 @@
 namespace wscope::ui {
 namespace {
 
-enum Metric { Change, Norm, Std, LargestMagnitude };
-enum Tab { CurvesTab, HistogramsTab, LayersTab };
-const QStringList metricNames = {"Relative change", "L2 norm", "Std", "Largest magnitude"};
-
-std::optional<double> metricOf(const TimelinePoint& point, int metric)
-{
-    if (metric == Change) {
-        return point.change ? std::optional(point.change->relativeL2()) : std::nullopt;
-    }
-    if (!point.stats) {
-        return std::nullopt;
-    }
-    return metric == Norm ? point.stats->l2 : metric == Std ? point.stats->std : point.stats->largestMagnitude();
-}
-
-bool isFaulty(const TimelinePoint& point)
-{
-    return point.stats && point.stats->finite() < point.stats->count;
-}
-
-Grid layersBySteps(const Timeline& timeline, const std::string& group, int metric, const Job& job)
-{
-    std::vector<std::string_view> keys;
-    std::ranges::copy_if(timeline.keys, std::back_inserter(keys),
-                         [&](std::string_view key) { return isUnder(key, group); });
-    const std::vector<LayerStack> stacks = layerStacksOf(keys);
-    Grid grid{.quantity = metricNames[metric], .rowTitle = "layer"};
-    if (stacks.empty()) {
-        return grid;
-    }
-    for (const TimelineStep& step : timeline.steps) {
-        grid.columns << oneLine(step.checkpoint.label);
-    }
-    for (const std::uint64_t layer : stacks.front().layers) {
-        job.throwIfStopped();
-        const std::string key = joinKey(stacks.front().prefix, std::to_string(layer));
-        grid.rows << QString::number(layer);
-        for (const TimelinePoint& point : timeline.seriesOf(key)) {
-            const double fault = isFaulty(point) && point.stats->nan > 0 ? NAN : INFINITY;
-            grid.cells.push_back({isFaulty(point) ? fault : metricOf(point, metric), key});
-        }
-    }
-    grid.fitColours();
-    return grid;
-}
+enum TabPosition { CurvesTab, HistogramsTab, LayersTab };
 
 } // namespace
 
 TimelineView::TimelineView(QWidget* parent)
     : LazyView(parent), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
-      m_tabs(new ViewTabs), m_ridges(new RidgePlot), m_metric(comboBox("Metric", metricNames)), m_layers(new GridMap)
+      m_tabs(new ViewTabs), m_ridges(new RidgePlot), m_metric(comboBox("Metric", toQtList(service::runMetrics()))),
+      m_layers(new GridMap)
 {
     auto* curves = new QWidget;
     auto* quarters = new QGridLayout(curves);
-    for (int metric = 0; metric < metricNames.size(); ++metric) {
-        quarters->addWidget(m_curves.emplace_back(new LinePlot(metricNames[metric])), metric / 2, metric % 2);
+    for (int metric = 0; metric < m_metric->count(); ++metric) {
+        quarters->addWidget(m_curves.emplace_back(new LinePlot(m_metric->itemText(metric))), metric / 2, metric % 2);
     }
     auto* layers = new QWidget;
     QVBoxLayout* stacked = column(layers, {16, 8, 8, 4}, 4);
@@ -106,11 +62,13 @@ void TimelineView::refresh()
     }
     load(
         "Summing up",
-        [timeline = m_timeline, key = m_key, metric = m_metric->currentIndex()](const Job& job) {
-            return std::pair(timeline->seriesOf(key), layersBySteps(*timeline, key, metric, job));
+        [timeline = m_timeline, key = m_key, metric = m_metric->currentIndex(),
+         name = m_metric->currentText()](const Job& job) {
+            return std::pair(service::curves(*timeline, key),
+                             gridOf(service::layersBySteps(*timeline, key, metric, job), name));
         },
-        [this](std::pair<std::vector<TimelinePoint>, Grid> found) {
-            showSeries(found.first);
+        [this](std::pair<RunCurves, Grid> found) {
+            showCurves(found.first);
             m_layers->setGrid(std::move(found.second), "There are no repeated layers in this group.");
         });
 }
@@ -124,27 +82,20 @@ void TimelineView::clearContent()
     m_layers->setGrid({});
 }
 
-void TimelineView::showSeries(const std::vector<TimelinePoint>& series)
+void TimelineView::showCurves(const RunCurves& curves)
 {
-    const std::vector<TimelineStep>& steps = m_timeline->steps;
-    // Where the count starts afresh in each epoch, a line over it would run backwards.
-    const auto numberOf = [](const TimelineStep& step) { return step.checkpoint.step; };
-    const bool numbered = std::ranges::all_of(steps, &std::optional<std::int64_t>::has_value, numberOf) &&
-                          std::ranges::is_sorted(steps, {}, numberOf);
-    for (int metric = 0; metric < metricNames.size(); ++metric) {
+    for (std::size_t metric = 0; metric < m_curves.size(); ++metric) {
         std::vector<LinePlot::Point> points;
-        points.reserve(series.size());
-        for (std::size_t step = 0; step < series.size(); ++step) {
-            points.push_back(
-                {numbered ? static_cast<double>(*steps[step].checkpoint.step) : static_cast<double>(step + 1),
-                 oneLine(steps[step].checkpoint.label), metricOf(series[step], metric), isFaulty(series[step])});
+        points.reserve(curves.steps.size());
+        for (const RunCurves::Step& step : curves.steps) {
+            points.push_back({step.position, oneLine(step.label), step.metrics[metric], step.isFaulty});
         }
-        m_curves[metric]->setPoints(std::move(points), numbered ? "step" : "checkpoint");
+        m_curves[metric]->setPoints(std::move(points), curves.isByStepNumber ? "step" : "checkpoint");
     }
     std::vector<RidgePlot::Ridge> ridges;
-    ridges.reserve(series.size());
-    for (std::size_t step = 0; step < series.size(); ++step) {
-        ridges.push_back({oneLine(steps[step].checkpoint.label), series[step].stats});
+    ridges.reserve(curves.steps.size());
+    for (const RunCurves::Step& step : curves.steps) {
+        ridges.push_back({oneLine(step.label), step.stats});
     }
     m_ridges->setRidges(std::move(ridges));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/timeline/timeline.h"
+#include "core/service/runs.h"
 #include "ui/widgets/lazy_view.h"
 
 class QComboBox;
@@ -12,8 +12,6 @@ class GridMap;
 class LinePlot;
 class RidgePlot;
 class ViewTabs;
-
-using TimelinePtr = std::shared_ptr<const Timeline>;
 
 /// A tensor or group over the steps of a run: its curves, its histograms, and its layers by steps.
 class TimelineView : public LazyView {
@@ -34,7 +32,7 @@ protected:
     void clearContent() override;
 
 private:
-    void showSeries(const std::vector<TimelinePoint>& series);
+    void showCurves(const RunCurves& curves);
 
     TimelinePtr m_timeline;
     std::string m_key;

@@ -19,9 +19,9 @@ protected:
     virtual void refresh() = 0;
     virtual void clearContent() = 0;
 
-    /// The view has another subject.
+    /// Call this when the view has another subject. It cancels the work for the old one.
     void invalidate();
-    /// There is more to know about the same subject. Work that is under way finishes first.
+    /// Call this when more is known about the same subject. Work that is under way finishes first.
     void freshen();
 
     /// See Loader::load. Without a title, no progress is shown.

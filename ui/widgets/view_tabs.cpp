@@ -5,7 +5,7 @@
 namespace wscope::ui {
 namespace {
 
-/// Without a plural "s" either, so that "histogram" finds "Histograms".
+/// Keeps only the letters, in lower case and without a plural "s", so that "histogram" finds "Histograms".
 QString simplified(const QString& name)
 {
     return name.toLower().remove(QRegularExpression("[^a-z]|s$"));

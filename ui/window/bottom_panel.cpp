@@ -92,9 +92,8 @@ void BottomPanel::showCounts()
 {
     const Findings* found = m_document ? m_document->findings().get() : nullptr;
     const std::size_t count = found != nullptr ? found->audit.findings.size() : 0;
-    const Tone tone = count > 0                             ? toneOf(found->audit.findings.front().severity)
-                      : found != nullptr && found->complete ? Tone::Good
-                                                            : Tone::Muted;
+    const Tone clean = found != nullptr && found->complete ? Tone::Good : Tone::Muted;
+    const Tone tone = count > 0 ? toneOf(found->audit.findings.front().severity) : clean;
     m_findingsToggle->setText(withCount("Findings", count));
     m_findingsToggle->setIcon(iconOf(tone));
     m_findingsToggle->setIconVisibleInMenu(false);

@@ -4,7 +4,7 @@ class QWidget;
 
 namespace wscope::ui {
 
-/// What cannot be found in a menu.
+/// Lists the keys and gestures that no menu shows.
 void showKeysAndGestures(QWidget* parent);
 void showAbout(QWidget* parent);
 

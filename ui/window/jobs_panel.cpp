@@ -9,6 +9,22 @@
 
 namespace wscope::ui {
 
+namespace {
+
+Tone toneOfJob(JobQueue::State state)
+{
+    switch (state) {
+    case JobQueue::State::Done:
+        return Tone::Good;
+    case JobQueue::State::Failed:
+        return Tone::Error;
+    default:
+        return Tone::Muted;
+    }
+}
+
+} // namespace
+
 JobsPanel::JobsPanel(JobQueue& queue)
     : m_queue(queue), m_empty(plainLabel("Exports and saves appear here, and run while you browse.", Tone::Muted))
 {
@@ -56,10 +72,8 @@ QWidget* JobsPanel::lineFor(std::size_t position)
     }
     auto* banner = new Banner;
     column(line)->addWidget(banner);
-    const Tone tone = entry.state == JobQueue::State::Done     ? Tone::Good
-                      : entry.state == JobQueue::State::Failed ? Tone::Error
-                                                               : Tone::Muted;
-    banner->say(tone, entry.request.title + ":  " + (entry.isActive() ? "Waiting for its turn." : entry.outcome));
+    banner->say(toneOfJob(entry.state),
+                entry.request.title + ":  " + (entry.isActive() ? "Waiting for its turn." : entry.outcome));
     if (entry.isActive()) {
         banner->addButton("Cancel", cancel);
     } else if (entry.state == JobQueue::State::Done && !entry.request.output.empty()) {

@@ -30,6 +30,7 @@ void setUpApplication()
     QApplication::setDesktopFileName("weightscope");
     QApplication::setWindowIcon(QIcon(icon("weightscope").pixmap(128)));
     applyTheme(chosenTheme());
+    setReleaser(releaseOffGuiThread);
 }
 
 MainWindow::MainWindow(QWidget* parent)
@@ -130,7 +131,7 @@ void MainWindow::addToolBar()
     opener->setPopupMode(QToolButton::InstantPopup);
     opener->setFocusPolicy(Qt::NoFocus);
     opener->addActions(m_menus->openers());
-    // The dialog that follows keeps it from hearing that the pointer has left.
+    // The button would stay highlighted, because the dialog that opens swallows its leave event.
     connect(opener, &QToolButton::triggered, [opener] {
         opener->setAttribute(Qt::WA_UnderMouse, false);
         opener->update();

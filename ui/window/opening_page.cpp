@@ -1,6 +1,6 @@
 #include "ui/window/opening_page.h"
 
-#include "core/formats/opening/open.h"
+#include "core/service/runs.h"
 #include "ui/base/locations.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/checkpoint_page.h"
@@ -10,26 +10,6 @@
 #include "ui/widgets/loader.h"
 
 namespace wscope::ui {
-namespace {
-
-struct Found {
-    SnapshotPtr snapshot;
-    std::vector<CheckpointChoice> run; // if there is no one checkpoint
-};
-
-Found openCheckpointOrRun(const std::string& location, const Job& job)
-{
-    try {
-        return {.snapshot = openSnapshot(location, job)};
-    } catch (const Error& error) {
-        if (error.kind() != ErrorKind::SeveralCheckpoints) {
-            throw;
-        }
-    }
-    return {.run = findCheckpoints(location, job)};
-}
-
-} // namespace
 
 OpeningPage::OpeningPage(std::string location, Landing landing)
     : m_location(std::move(location)), m_landing(std::move(landing)), m_heading(heading({}, 1.25)), m_loader(new Loader)
@@ -45,8 +25,8 @@ OpeningPage::OpeningPage(std::string location, Landing landing)
         }
     });
     m_loader->load(
-        "Reading the index", [where = m_location](const Job& job) { return openCheckpointOrRun(where, job); },
-        [this](Found found) {
+        "Reading the index", [where = m_location](const Job& job) { return service::open(where, job); },
+        [this](Opened found) {
             Page* page = found.snapshot ? static_cast<Page*>(new CheckpointPage(std::move(found.snapshot)))
                                         : new RunPage(m_location, std::move(found.run));
             page->land(m_landing);

@@ -114,8 +114,11 @@ void Workspace::closePage(Page* page)
     if (page == m_welcome || !mayClose(page)) {
         return;
     }
-    page->discard();
     const int position = positionOf(page);
+    if (position == std::ssize(m_pages)) {
+        return; // It went away while its question was open.
+    }
+    page->discard();
     m_pages.erase(m_pages.begin() + position);
     m_tabs->removeTab(position);
     labelTabs();
@@ -126,8 +129,14 @@ void Workspace::closePage(Page* page)
 
 bool Workspace::mayCloseAll()
 {
-    if (!std::ranges::all_of(m_pages, [this](Page* page) { return mayClose(page); })) {
-        return false;
+    // While a question is open, pages that finish opening are added, replaced or closed. So each round looks anew.
+    QList<QPointer<Page>> asked;
+    const auto isUnasked = [&](Page* page) { return !asked.contains(page); };
+    for (auto next = m_pages.begin(); next != m_pages.end(); next = std::ranges::find_if(m_pages, isUnasked)) {
+        asked << *next;
+        if (!mayClose(asked.back())) {
+            return false;
+        }
     }
     std::ranges::for_each(m_pages, &Page::discard);
     return true;

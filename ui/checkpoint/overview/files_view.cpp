@@ -16,10 +16,10 @@ ListTableModel::Text roleText(const CheckpointFile& file)
     if (!file.bytes) {
         return {"missing", Tone::Error};
     }
-    return {file.role == FileRole::Data    ? "tensor data"
-            : file.role == FileRole::Index ? "index"
-                                           : "side file",
-            Tone::Muted};
+    if (file.role == FileRole::Data) {
+        return {"tensor data", Tone::Muted};
+    }
+    return {file.role == FileRole::Index ? "index" : "side file", Tone::Muted};
 }
 
 } // namespace

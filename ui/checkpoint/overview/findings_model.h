@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/checkpoint/finding.h"
-#include "ui/document/snapshot.h"
+#include "core/service/snapshot.h"
 
 #include <QAbstractListModel>
 

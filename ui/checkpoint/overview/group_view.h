@@ -1,7 +1,6 @@
 #pragma once
 
-#include "ui/keys/checkpoint_tree_model.h"
-#include "ui/keys/scope.h"
+#include "ui/checkpoint/overview/group_tabs.h"
 
 #include <QWidget>
 
@@ -10,12 +9,7 @@ class QLabel;
 namespace wscope::ui {
 
 class Document;
-class FilesView;
-class HistogramView;
-class MetadataView;
-class OverviewView;
 class TensorTable;
-class ViewTabs;
 
 /// What stands beside the tree when the whole checkpoint, a group or several rows are selected.
 class GroupView : public QWidget {
@@ -26,7 +20,8 @@ public:
 
     void setScope(const Scope& scope, const Totals& totals);
     ViewTabs& tabs() const { return *m_tabs; }
-    TensorTable& table() const { return *m_table; }
+    Document& document() const { return m_document; }
+    TensorTable& table() const;
 
 signals:
     void keysPicked(const std::vector<std::string>& keys);
@@ -35,14 +30,10 @@ signals:
 private:
     void showTitle(const Scope& scope, const Totals& totals);
 
+    Document& m_document;
     QLabel* m_title;
     QLabel* m_subtitle;
-    ViewTabs* m_tabs;
-    OverviewView* m_overview;
-    HistogramView* m_histograms;
-    TensorTable* m_table;
-    MetadataView* m_metadata;
-    FilesView* m_files;
+    TabTable<ShownGroup, GroupView>* m_tabs;
 };
 
 } // namespace wscope::ui

@@ -2,7 +2,7 @@
 
 #include "core/edit/edits.h"
 #include "ui/base/text.h"
-#include "ui/checkpoint/editing/value_edits.h"
+#include "ui/checkpoint/editing/value_form.h"
 #include "ui/document/document.h"
 #include "ui/keys/filter_box.h"
 #include "ui/widgets/basics.h"
@@ -19,7 +19,14 @@ constexpr std::size_t longestShown = 60'000;
 
 QString originText(ValueOrigin origin)
 {
-    return origin == ValueOrigin::State ? "saved state" : origin == ValueOrigin::SideFile ? "side file" : "header";
+    switch (origin) {
+    case ValueOrigin::State:
+        return "saved state";
+    case ValueOrigin::SideFile:
+        return "side file";
+    default:
+        return "header";
+    }
 }
 
 std::vector<const PlainValue*> valuesIn(const Scope& scope, const QString& filter)

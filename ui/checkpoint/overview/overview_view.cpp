@@ -1,5 +1,6 @@
 #include "ui/checkpoint/overview/overview_view.h"
 
+#include "core/service/layer_maps.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/overview/findings_view.h"
 #include "ui/document/document.h"
@@ -9,28 +10,6 @@
 
 namespace wscope::ui {
 namespace {
-
-enum Metric { Std, LargestMagnitude, Rms, ZeroShare, NotFinite };
-
-double metricOf(const Stats& stats, int metric)
-{
-    if (metric == NotFinite) {
-        return static_cast<double>(stats.nan + stats.inf);
-    }
-    if (stats.finite() < stats.count) {
-        return stats.nan > 0 ? NAN : INFINITY; // Whatever the metric, a fault must show.
-    }
-    switch (metric) {
-    case Std:
-        return stats.std;
-    case LargestMagnitude:
-        return stats.largestMagnitude();
-    case Rms:
-        return stats.rms();
-    default:
-        return stats.zeroShare();
-    }
-}
 
 std::vector<ShareBar::Share> sharesOf(const std::vector<Share>& shares)
 {
@@ -44,8 +23,7 @@ std::vector<ShareBar::Share> sharesOf(const std::vector<Share>& shares)
 
 OverviewView::OverviewView(Document& document)
     : m_document(document), m_byDType(new ShareBar("Bytes by dtype")), m_byPart(new ShareBar("Bytes by part")),
-      m_findings(new FindingsView(false)),
-      m_layers(new LayerMapView({"Std", "Largest magnitude", "RMS", "Share of zeros", "NaN and Inf"}))
+      m_findings(new FindingsView(false)), m_layers(new LayerMapView(service::checkpointMetrics()))
 {
     auto* facts = new QWidget;
     QVBoxLayout* left = column(facts);
@@ -82,11 +60,7 @@ void OverviewView::refresh()
             if (scope.isWhole() && !scope.isFiltered()) {
                 return snapshot.overview;
             }
-            std::vector<bool> chosen(snapshot.checkpoint->tensors.size());
-            for (const std::uint32_t position : scope.tensors()) {
-                chosen[position] = true;
-            }
-            return overviewOf(*snapshot.checkpoint, snapshot.links, chosen);
+            return service::overview(snapshot, scope.tensors());
         },
         [this](const Overview& overview) {
             m_byDType->setShares(sharesOf(overview.byDType));
@@ -105,18 +79,11 @@ void OverviewView::mapLayers(bool sameSubject)
     if (!m_scope.tree) {
         return;
     }
-    const auto entries = [scope = m_scope, cache = m_document.stats()](int metric) {
-        std::vector<LayerMapView::Entry> found;
-        for (const std::uint32_t position : scope.tensors()) {
-            const Tensor& tensor = scope.snapshot->tensor(position);
-            if (tensor.elements() > 1) { // A scalar, such as an optimizer's step, has no spread to show.
-                const auto stats = cache->find(tensor.values);
-                found.push_back({tensor.key, stats ? std::optional(metricOf(*stats, metric)) : std::nullopt});
-            }
-        }
-        return found;
-    };
-    m_layers->setEntries(entries, sameSubject);
+    m_layers->setMapper(
+        [scope = m_scope, cache = m_document.stats()](const LayerMapRequest& request) {
+            return service::layerMap(*scope.snapshot, *cache, scope.tensors(), request);
+        },
+        sameSubject);
 }
 
 } // namespace wscope::ui

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/service/values.h"
 #include "ui/base/text.h"
 #include "ui/base/theme.h"
 #include "ui/keys/checkpoint_tree_model.h"
@@ -48,7 +49,7 @@ double sortValue(const Tensor& tensor, const StatsCache& cache, int column)
     case Column::Size:
         return static_cast<double>(tensor.bytes());
     default:
-        const auto stats = cache.find(tensor.values);
+        const auto stats = service::knownStatistics(cache, tensor);
         return stats ? metricOf(*stats, column) : Stats::undefined;
     }
 }
@@ -87,7 +88,8 @@ void TensorRows::sort(int column, Qt::SortOrder order)
     keyed.reserve(tensors.size());
     for (const std::uint32_t tensor : tensors) {
         const double value = sortValue(snapshot->tensor(tensor), *stats, column);
-        keyed.emplace_back(std::isnan(value) ? INFINITY : order == Qt::AscendingOrder ? value : -value, tensor);
+        const double rank = order == Qt::AscendingOrder ? value : -value;
+        keyed.emplace_back(std::isnan(value) ? INFINITY : rank, tensor);
     }
     std::ranges::stable_sort(keyed, {}, &std::pair<double, std::uint32_t>::first);
     std::ranges::copy(keyed | std::views::values, tensors.begin());
@@ -102,7 +104,7 @@ std::string TensorRows::asText(char separator, const Job& job) const
         const Tensor& tensor = snapshot->tensor(position);
         text += fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", gap, csvText(tensor.key), nameOf(tensor.dtype()),
                             csvText(formatIndex(tensor.shape())), tensor.elements(), tensor.bytes());
-        const auto known = stats->find(tensor.values);
+        const auto known = service::knownStatistics(*stats, tensor);
         for (int column = Column::Min; column < Column::ColumnCount; ++column) {
             const double metric = known ? metricOf(*known, column) : Stats::undefined;
             text += std::isnan(metric) ? gap : gap + formatExact(metric);
@@ -186,9 +188,10 @@ QVariant TensorTableModel::structureCell(int row, int column, int role) const
 
 QVariant TensorTableModel::statsCell(const Tensor& tensor, int column, int role) const
 {
-    const auto stats = m_rows->stats->find(tensor.values);
+    const auto stats = service::knownStatistics(*m_rows->stats, tensor);
     if (!stats) {
-        const bool unreadable = column == Outline && (!tensor.isReadable() || m_rows->stats->failure(tensor.values));
+        const bool unreadable =
+            column == Outline && (!tensor.isReadable() || service::scanFailedOn(*m_rows->stats, tensor));
         return role == Qt::DisplayRole && unreadable ? "unreadable" : QVariant();
     }
     if (column == Outline) {
@@ -197,7 +200,8 @@ QVariant TensorTableModel::statsCell(const Tensor& tensor, int column, int role)
     const double metric = metricOf(*stats, column);
     if (role == ToneRole) {
         const bool alarming = (column == NaN || column == Inf) && metric > 0;
-        return static_cast<int>(alarming ? Tone::Error : metric == 0 ? Tone::Muted : Tone::Text);
+        const Tone usual = metric == 0 ? Tone::Muted : Tone::Text;
+        return static_cast<int>(alarming ? Tone::Error : usual);
     }
     if (role == Qt::ToolTipRole) {
         return toQt(formatExact(metric));

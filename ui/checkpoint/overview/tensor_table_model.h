@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/document/snapshot.h"
+#include "core/service/snapshot.h"
 #include "ui/widgets/tables/cell_roles.h"
 
 #include <QAbstractTableModel>

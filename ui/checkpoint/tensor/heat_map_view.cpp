@@ -26,7 +26,7 @@ std::vector<HeatMapImage> imagesOf(const std::vector<Series>& series, const Heat
 {
     std::vector<HeatMap> maps;
     std::ranges::transform(series, std::back_inserter(maps),
-                           [&](const Series& one) { return heatMapOf(one.values, request, job); });
+                           [&](const Series& one) { return service::heatMap(one.values, request, job); });
     const std::size_t sharing = std::min<std::size_t>(maps.size(), 2);
     const ColourMap shared = coloursFor(std::span(maps).first(sharing), isSigned, logarithmic);
     std::vector<HeatMapImage> images;
@@ -91,8 +91,8 @@ HeatMapView::HeatMapView(const QStringList& titles)
 void HeatMapView::setSeries(std::vector<Series> series)
 {
     m_series = std::move(series);
-    if (!m_series.empty() && m_series.front().values->shape() != m_picker->shape()) {
-        m_picker->setShape(m_series.front().values->shape());
+    if (!m_series.empty() && m_series.front().values.shape() != m_picker->shape()) {
+        m_picker->setShape(m_series.front().values.shape());
         showWholeMatrix(); // Otherwise the zoom stays, to look at the same place in one layer after another.
     }
     for (std::size_t i = 0; i < m_series.size(); ++i) {
@@ -103,7 +103,7 @@ void HeatMapView::setSeries(std::vector<Series> series)
 
 void HeatMapView::refresh()
 {
-    if (m_series.empty() || m_series.front().values->elements() == 0) {
+    if (m_series.empty() || m_series.front().values.elements() == 0) {
         clearContent();
         return;
     }
@@ -146,7 +146,8 @@ void HeatMapView::changeEvent(QEvent* event)
 HeatMapPlot* HeatMapView::addPlot(bool alone)
 {
     using Place = HeatMapPlot::Place;
-    auto* plot = new HeatMapPlot(alone ? Place::Alone : m_plots.empty() ? Place::First : Place::Following);
+    const Place inRow = m_plots.empty() ? Place::First : Place::Following;
+    auto* plot = new HeatMapPlot(alone ? Place::Alone : inRow);
     for (HeatMapPlot* other : m_plots) {
         plot->lead(other);
         other->lead(plot);

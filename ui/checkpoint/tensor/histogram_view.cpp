@@ -13,24 +13,14 @@ namespace {
 constexpr std::array quantileShares = {0.0001, 0.001, 0.01, 0.25, 0.5, 0.75, 0.99, 0.999, 0.9999};
 constexpr std::array markableDTypes = {DType::Float16, DType::Float8E4M3, DType::Float8E5M2};
 
-struct Counted {
-    std::vector<Histogram> histograms;
-    Stats together;
-};
-
-Counted count(const std::vector<Series>& series, const HistogramRequest& request, const Job& job)
+std::vector<Values> valuesIn(const std::vector<Series>& series)
 {
-    std::vector<DistributionPtr> distributions;
-    Counted counted;
-    for (const Series& one : series) {
-        distributions.push_back(one.distribution.get(job));
-        counted.together = combined(counted.together, distributions.back()->stats);
-    }
-    counted.histograms = histogramsOf(distributions, request, job);
-    return counted;
+    std::vector<Values> all;
+    std::ranges::transform(series, std::back_inserter(all), &Series::values);
+    return all;
 }
 
-/// What the bars cannot show.
+/// Counts the values that no bar can show: NaN, infinities, and zeros on a logarithmic axis.
 QString leftOutText(const Stats& stats, bool logMagnitude)
 {
     const QString parts = dotted({stats.nan > 0 ? integerText(stats.nan) + " NaN" : QString(),
@@ -133,17 +123,18 @@ void HistogramView::showRange(std::optional<std::pair<double, double>> range)
     }
     const bool isNew = showsOldSubject();
     // More bins than the square root of the count would show only noise.
-    const double useful = std::sqrt(static_cast<double>(m_series.front().values->elements()));
+    const double useful = std::sqrt(static_cast<double>(m_series.front().values.elements()));
     const HistogramRequest request{
         .bins = static_cast<std::size_t>(std::clamp(std::min(m_plot->width() / 5.0, useful), 32.0, 240.0)),
         .range = isNew ? std::nullopt : range,
         .logMagnitude = m_logMagnitude->isChecked()};
     load(
-        "Counting", [series = m_series, request](const Job& job) { return count(series, request, job); },
-        [this, request, isNew](Counted counted) {
+        "Counting",
+        [all = valuesIn(m_series), request](const Job& job) { return service::histograms(all, request, job); },
+        [this, request, isNew](Histograms counted) {
             QStringList names;
             std::ranges::transform(m_series, std::back_inserter(names), &Series::name);
-            m_plot->setHistograms(names, std::move(counted.histograms), !request.range);
+            m_plot->setHistograms(names, std::move(counted.each), !request.range);
             m_leftOut->setText(leftOutText(counted.together, request.logMagnitude));
             if (isNew && m_style == Style::Full) {
                 loadQuantiles();
@@ -156,9 +147,7 @@ void HistogramView::loadQuantiles()
     m_quantiles->setMetrics({});
     m_quantileTask = Task(
         Priority::Interactive,
-        [series = m_series.front()](const Job& job) {
-            return quantilesOf(*series.distribution.get(job), quantileShares, job);
-        },
+        [series = m_series.front()](const Job& job) { return service::quantiles(series.values, quantileShares, job); },
         [this](const std::vector<double>& quantiles) {
             std::vector<ShownMetric> metrics;
             for (std::size_t i = 0; i < quantiles.size(); ++i) {

@@ -1,6 +1,5 @@
 #include "ui/checkpoint/tensor/optimizer_view.h"
 
-#include "core/analysis/statistics/computed_sources.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/tensor/histogram_view.h"
 #include "ui/widgets/basics.h"
@@ -75,8 +74,10 @@ void OptimizerView::refresh()
     }
     load(
         "Reading",
-        [snapshot = m_snapshot, tensor = m_tensor](const Job& job) { return contentOf(*snapshot, tensor, job); },
-        [this](const Content& content) { showContent(content); });
+        [snapshot = m_snapshot, tensor = m_tensor](const Job& job) {
+            return service::parameterState(*snapshot, tensor, job);
+        },
+        [this](const ParameterState& content) { showContent(content); });
 }
 
 void OptimizerView::clearContent()
@@ -86,37 +87,7 @@ void OptimizerView::clearContent()
     clearLayout(*m_cards);
 }
 
-OptimizerView::Content OptimizerView::contentOf(const Snapshot& snapshot, std::uint32_t tensor, const Job& job)
-{
-    const ParameterLinks& links = snapshot.linksWithSteps.get(job);
-    Content content{.parameter = links.parameters[links.parameterOf[tensor].value()]};
-    const auto add = [&](const QString& name, const SourcePtr& values, const std::string& key) {
-        const Series series(name, values);
-        content.cards.push_back({series, key, series.distribution.get(job)->stats});
-    };
-    const auto addStored = [&](const QString& name, std::optional<std::size_t> position) {
-        if (position && snapshot.tensor(*position).isReadable() && name != "step") {
-            add(name, snapshot.tensor(*position).values, snapshot.tensor(*position).key);
-        }
-    };
-    addStored("weight", content.parameter.weight);
-    addStored("master", content.parameter.master);
-    const double weightNorm = content.cards.empty() ? 0 : content.cards.back().stats.l2;
-    for (const Parameter::State& state : content.parameter.state) {
-        addStored(oneLine(state.name), state.tensor);
-    }
-    if (const auto update = adamUpdateOf(*snapshot.checkpoint, content.parameter);
-        update && update->source->problem() == nullptr) {
-        add("Adam update", update->source, {});
-        content.formula = "Adam update = " + update->formula;
-        if (update->hasLearningRate && weightNorm > 0) {
-            content.updateRatio = content.cards.back().stats.l2 / weightNorm;
-        }
-    }
-    return content;
-}
-
-void OptimizerView::showContent(const Content& content)
+void OptimizerView::showContent(const ParameterState& content)
 {
     clearContent();
     m_metrics->setMetrics(metricsOf(content.parameter, content.updateRatio));
@@ -125,16 +96,16 @@ void OptimizerView::showContent(const Content& content)
                                    "parameter is inferred from the groups, order and shapes. "
                                  : "";
     m_note->setText(inferred + toQt(content.formula));
-    const int across = content.cards.size() > 4 ? 3 : 2;
-    for (int position = 0; position < std::ssize(content.cards); ++position) {
-        m_cards->addWidget(widgetFor(content.cards[position]), position / across, position % across);
+    const int across = content.items.size() > 4 ? 3 : 2;
+    for (int position = 0; position < std::ssize(content.items); ++position) {
+        m_cards->addWidget(widgetFor(content.items[position]), position / across, position % across);
     }
 }
 
-QWidget* OptimizerView::widgetFor(const Card& card)
+QWidget* OptimizerView::widgetFor(const ParameterState::Item& card)
 {
     auto* title = new QToolButton;
-    title->setText(withoutMnemonic(card.series.name));
+    title->setText(withoutMnemonic(oneLine(card.name)));
     title->setFont(scaledFont(font(), 1, QFont::DemiBold));
     if (card.key.empty()) {
         title->setAttribute(Qt::WA_TransparentForMouseEvents);
@@ -146,8 +117,8 @@ QWidget* OptimizerView::widgetFor(const Card& card)
     auto* summary = new ElidedLabel(card.stats.finite() < card.stats.count ? Tone::Error : Tone::Muted, Qt::ElideRight);
     summary->setText(summaryOf(card.stats));
     auto* histogram = new HistogramView(HistogramView::Style::Bare);
-    histogram->setLogMagnitude(card.series.name.endsWith("_sq")); // Second moments span many decades.
-    histogram->setSeries({card.series});
+    histogram->setLogMagnitude(card.name.ends_with("_sq")); // Second moments span many decades.
+    histogram->setSeries({Series{oneLine(card.name), card.values}});
     histogram->setMinimumHeight(130);
 
     auto* widget = new QWidget;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "core/service/snapshot.h"
+#include "core/service/training.h"
 #include "ui/checkpoint/tensor/series.h"
-#include "ui/document/snapshot.h"
 #include "ui/widgets/lazy_view.h"
 
 class QGridLayout;
@@ -29,21 +30,8 @@ protected:
     void clearContent() override;
 
 private:
-    struct Card {
-        Series series;
-        std::string key; // empty for the update, which is computed
-        Stats stats;
-    };
-    struct Content {
-        Parameter parameter;
-        std::vector<Card> cards;
-        std::optional<double> updateRatio;
-        std::string formula;
-    };
-
-    static Content contentOf(const Snapshot& snapshot, std::uint32_t tensor, const Job& job);
-    void showContent(const Content& content);
-    QWidget* widgetFor(const Card& card);
+    void showContent(const ParameterState& content);
+    QWidget* widgetFor(const ParameterState::Item& card);
 
     SnapshotPtr m_snapshot;
     std::uint32_t m_tensor = 0;

@@ -1,6 +1,7 @@
 #include "ui/checkpoint/tensor/storage_view.h"
 
 #include "core/io/location.h"
+#include "core/service/values.h"
 #include "ui/base/text.h"
 #include "ui/plots/shard_map.h"
 #include "ui/widgets/basics.h"
@@ -24,7 +25,7 @@ StorageView::StorageView(QWidget* parent)
 
 void StorageView::setTensor(const Tensor& tensor, bool edited)
 {
-    m_stored = tensor.stored;
+    m_tensor = tensor;
     m_edited = edited;
     m_map->setFileStem(oneLine(tensor.key) + "-storage");
     invalidate();
@@ -33,7 +34,8 @@ void StorageView::setTensor(const Tensor& tensor, bool edited)
 void StorageView::refresh()
 {
     load(
-        "Reading the index", [stored = m_stored](const Job&) { return shareLarge(stored->placements()); },
+        "Reading the index",
+        [tensor = m_tensor](const Job& job) { return shareLarge(service::placements(tensor, job)); },
         [this](const std::shared_ptr<const std::vector<Placement>>& placements) { showPlacements(placements); });
 }
 
@@ -54,8 +56,8 @@ void StorageView::showPlacements(const std::shared_ptr<const std::vector<Placeme
                                               : "Stored as " + countText(placements->size(), "piece") + " in " +
                                                     countText(files.size(), "file") + ".";
     m_summary->setText(where + (m_edited ? " It has been edited, and the edit is not saved yet." : ""));
-    m_map->setPlacements(m_stored->shape(), placements);
-    m_pieces->setRows(placements->size(), [placements, shape = m_stored->shape()](std::size_t position) {
+    m_map->setPlacements(m_tensor.shape(), placements);
+    m_pieces->setRows(placements->size(), [placements, shape = m_tensor.shape()](std::size_t position) {
         const Placement& piece = (*placements)[position];
         return std::vector<ListTableModel::Text>{{piece.rank ? QString::number(*piece.rank) : "–"},
                                                  {oneLine(baseName(piece.file))},

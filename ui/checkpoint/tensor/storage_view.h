@@ -26,7 +26,7 @@ protected:
 private:
     void showPlacements(const std::shared_ptr<const std::vector<Placement>>& placements);
 
-    SourcePtr m_stored;
+    Tensor m_tensor;
     bool m_edited = false;
     QLabel* m_summary;
     ShardMap* m_map;

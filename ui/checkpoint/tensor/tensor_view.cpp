@@ -1,22 +1,26 @@
 #include "ui/checkpoint/tensor/tensor_view.h"
 
-#include "core/analysis/statistics/histogram.h"
 #include "core/base/numbers.h"
 #include "core/edit/edits.h"
 #include "ui/base/text.h"
-#include "ui/checkpoint/tensor/heat_map_view.h"
-#include "ui/checkpoint/tensor/histogram_view.h"
-#include "ui/checkpoint/tensor/optimizer_view.h"
-#include "ui/checkpoint/tensor/storage_view.h"
-#include "ui/checkpoint/tensor/values_view.h"
 #include "ui/document/document.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/metric_strip.h"
-#include "ui/widgets/view_tabs.h"
 
 namespace wscope::ui {
 namespace {
+
+QString decodingText(const Tensor& tensor)
+{
+    if (tensor.isEncoded()) {
+        return "shown with its scales applied";
+    }
+    if (infoOf(tensor.dtype()).kind == DTypeKind::Complex) {
+        return "real and imaginary parts on a last axis";
+    }
+    return service::isDecoded(tensor) ? "shown decoded" : "";
+}
 
 QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
 {
@@ -24,18 +28,12 @@ QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
     if (isOnlyAKey(tensor.dtype(), tensor.shape())) {
         return "Its dtype and shape are not known";
     }
-    const auto tied = std::ranges::find_if(snapshot.checkpoint->tensors, [&](const Tensor& other) {
-        return !snapshot.repeated[position] || other.stored == tensor.stored;
-    });
-    const bool decoded = tensor.isReadable() && tensor.values != tensor.stored;
-    return dotted({toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
-                   tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(),
-                   bytesText(tensor.bytes()), snapshot.repeated[position] ? "tied to " + oneLine(tied->key) : QString(),
-                   tensor.isEncoded()                                  ? "shown with its scales applied"
-                   : infoOf(tensor.dtype()).kind == DTypeKind::Complex ? "real and imaginary parts on a last axis"
-                   : decoded                                           ? "shown decoded"
-                                                                       : QString(),
-                   snapshot.edited[position] ? "edited" : QString()});
+
+    return dotted(
+        {toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
+         tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(), bytesText(tensor.bytes()),
+         snapshot.repeated[position] ? "tied to " + oneLine(service::firstTiedKey(snapshot, position)) : QString(),
+         decodingText(tensor), snapshot.edited[position] ? "edited" : QString()});
 }
 
 std::vector<ShownMetric> metricsOf(const Stats& stats)
@@ -61,15 +59,9 @@ std::vector<ShownMetric> metricsOf(const Stats& stats)
 
 TensorView::TensorView(Document& document)
     : m_document(document), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
-      m_metrics(new MetricStrip), m_finding(new Banner), m_tabs(new ViewTabs),
-      m_histogram(new HistogramView(HistogramView::Style::Full)), m_heatMap(new HeatMapView), m_values(new ValuesView),
-      m_optimizer(new OptimizerView), m_storage(new StorageView)
+      m_metrics(new MetricStrip), m_finding(new Banner), m_tabs(new TabTable<ShownTensor, TensorView>)
 {
-    m_tabs->addTab(m_histogram, "Histogram");
-    m_tabs->addTab(m_heatMap, "Heat map");
-    m_tabs->addTab(m_values, "Values");
-    m_tabs->addTab(m_optimizer, "Optimizer");
-    m_tabs->addTab(m_storage, "Storage");
+    m_tabs->fill(*this, tensorTabs());
     m_metrics->setObjectName("tensorMetrics");
     QVBoxLayout* layout = column(this);
     layout->addLayout(titleBlock(m_title, m_subtitle));
@@ -78,14 +70,11 @@ TensorView::TensorView(Document& document)
     layout->addWidget(m_tabs, 1);
 
     connect(&document, &Document::findingsChanged, this, &TensorView::showFindings);
-    connect(m_heatMap, &HeatMapView::elementPicked, this, &TensorView::showElement);
-    connect(m_optimizer, &OptimizerView::keyPicked, this, &TensorView::keyPicked);
-    connect(m_values, &ValuesView::fillRequested, this,
-            [this](const Shape& start, const Shape& sizes, const QString& typed) {
-                const std::string number = typed.trimmed().toStdString();
-                m_document.apply({elementCount(sizes) == 1 ? edits::setElement(tensor().key, start, number)
-                                                           : edits::fill(tensor().key, start, sizes, number)});
-            });
+}
+
+void TensorView::fill(const Shape& start, const Shape& sizes, const QString& typed)
+{
+    m_document.apply({edits::fill(tensor().key, start, sizes, typed.trimmed().toStdString())});
 }
 
 void TensorView::setTensor(SnapshotPtr snapshot, std::uint32_t position)
@@ -98,31 +87,25 @@ void TensorView::setTensor(SnapshotPtr snapshot, std::uint32_t position)
     m_title->setText(oneLine(tensor().key));
     m_subtitle->setText(subtitleOf(*m_snapshot, position));
     std::vector<Series> series;
-    if (tensor().isReadable()) {
-        series.emplace_back(oneLine(tensor().key), tensor().values);
+    if (const std::optional<Values> values = service::valuesOf(tensor())) {
+        series.push_back({oneLine(tensor().key), *values});
     }
     measure(series);
-    m_histogram->setSeries(series);
-    m_heatMap->setSeries(series);
-    m_values->setSeries(series);
-    m_optimizer->setTensor(m_snapshot, position);
-    m_storage->setTensor(tensor(), m_snapshot->edited[position]);
-    m_tabs->setAvailable(m_optimizer, m_snapshot->links.parameterOf[position].has_value());
+    m_tabs->setSubject({m_snapshot, position, series});
     showFindings();
 }
 
 void TensorView::showElement(std::uint64_t element)
 {
-    if (tensor().isReadable() && element < tensor().values->elements()) {
-        m_tabs->setCurrentWidget(m_values);
-        m_values->goTo(element);
+    if (const std::optional<Values> values = service::valuesOf(tensor()); values && element < values->elements()) {
+        emit elementWanted(element);
     }
 }
 
 void TensorView::measure(const std::vector<Series>& series)
 {
     m_measuring = {};
-    const std::optional<Stats> known = m_document.stats()->find(tensor().values);
+    const std::optional<Stats> known = service::knownStatistics(*m_document.stats(), tensor());
     if (known || series.empty()) {
         showStats(known);
         return;
@@ -130,10 +113,7 @@ void TensorView::measure(const std::vector<Series>& series)
     m_measuring = Task(
         Priority::Interactive,
         [one = series.front(), cache = m_document.stats()](const Job& job) {
-            Stats stats = one.distribution.get(job)->stats;
-            stats.sketch = sketchOf(*one.distribution.get(job), job);
-            cache->insert(one.values, stats);
-            return stats;
+            return service::statistics(one.values, *cache, job);
         },
         [this](const Stats& stats) { showStats(stats); },
         [this](const Error& error) {
@@ -162,7 +142,7 @@ void TensorView::showFindings()
     }
     const Findings& findings = *m_document.findings();
     const auto found = findings.byTensor.find(m_position);
-    if (const Error* problem = tensor().values->problem()) {
+    if (const Error* problem = service::problemOf(tensor())) {
         m_finding->sayError(*problem);
         return;
     }
@@ -178,7 +158,7 @@ void TensorView::showFindings()
     if (finding.element && finding.keys.front() == tensor().key) {
         m_finding->addButton("Show", [this, element = *finding.element] {
             showElement(element);
-            m_values->setFocus();
+            m_tabs->currentWidget()->setFocus();
         });
     }
     if (const auto repair = repairFor(finding, *m_snapshot->checkpoint)) {

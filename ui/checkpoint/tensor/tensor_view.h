@@ -1,8 +1,7 @@
 #pragma once
 
 #include "ui/base/task.h"
-#include "ui/checkpoint/tensor/series.h"
-#include "ui/document/snapshot.h"
+#include "ui/checkpoint/tensor/tensor_tabs.h"
 
 #include <QWidget>
 
@@ -13,12 +12,6 @@ namespace wscope::ui {
 class Banner;
 class Document;
 class MetricStrip;
-class HeatMapView;
-class HistogramView;
-class OptimizerView;
-class StorageView;
-class ValuesView;
-class ViewTabs;
 
 /// Everything about the selected tensor: its metrics and findings above, and a tab for each way to look at it.
 class TensorView : public QWidget {
@@ -29,10 +22,14 @@ public:
 
     void setTensor(SnapshotPtr snapshot, std::uint32_t position);
     void showElement(std::uint64_t element);
+    /// Sets a box of the tensor to a number as it was typed.
+    void fill(const Shape& start, const Shape& sizes, const QString& typed);
     ViewTabs& tabs() const { return *m_tabs; }
 
 signals:
     void keyPicked(const std::string& key);
+    /// For the tab that shows single values.
+    void elementWanted(std::uint64_t element);
 
 private:
     const Tensor& tensor() const { return m_snapshot->tensor(m_position); }
@@ -48,12 +45,7 @@ private:
     QLabel* m_subtitle;
     MetricStrip* m_metrics;
     Banner* m_finding;
-    ViewTabs* m_tabs;
-    HistogramView* m_histogram;
-    HeatMapView* m_heatMap;
-    ValuesView* m_values;
-    OptimizerView* m_optimizer;
-    StorageView* m_storage;
+    TabTable<ShownTensor, TensorView>* m_tabs;
 };
 
 } // namespace wscope::ui

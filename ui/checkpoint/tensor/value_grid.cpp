@@ -47,7 +47,14 @@ const Cell* cellIn(const Cells& cells, ValueGrid::Place place)
 
 const std::string& textOf(const Cell& cell, Notation notation)
 {
-    return notation == Notation::Brief ? cell.brief : notation == Notation::Exact ? cell.exact : cell.bits;
+    switch (notation) {
+    case Notation::Brief:
+        return cell.brief;
+    case Notation::Exact:
+        return cell.exact;
+    default:
+        return cell.bits;
+    }
 }
 
 ValueGrid::ValueGrid(QWidget* parent) : QAbstractScrollArea(parent)
@@ -286,7 +293,8 @@ void ValueGrid::paintCell(QPainter& painter, Place place) const
 {
     const QRect area = rectOf(place);
     const bool selected = holds(selection(), place);
-    painter.fillRect(area, selected ? theme().selection : place.row % 2 == 1 ? theme().raised : theme().base);
+    const QColor stripe = place.row % 2 == 1 ? theme().raised : theme().base;
+    painter.fillRect(area, selected ? theme().selection : stripe);
     const Cell* cell = cellAt(place);
     if (cell == nullptr) {
         return;
@@ -297,7 +305,8 @@ void ValueGrid::paintCell(QPainter& painter, Place place) const
     if (faulty || differs) {
         painter.fillRect(area, translucent(theme().colour(faulty ? Tone::Error : Tone::Warning), 0.14));
     }
-    painter.setPen(theme().colour(faulty ? Tone::Error : cell->value == 0 ? Tone::Muted : Tone::Text));
+    const Tone usual = cell->value == 0 ? Tone::Muted : Tone::Text;
+    painter.setPen(theme().colour(faulty ? Tone::Error : usual));
     painter.drawText(area.adjusted(0, 0, -padding, 0), Qt::AlignRight | Qt::AlignVCenter,
                      toQt(textOf(*cell, m_notation)));
 }

@@ -56,7 +56,9 @@ QString tabSeparated(const Cells& cells, Notation notation)
 {
     std::string text;
     for (std::size_t i = 0; i < cells.cells.size(); ++i) {
-        text += i == 0 ? "" : i % cells.region.columns.count == 0 ? "\n" : "\t";
+        if (i > 0) {
+            text += i % cells.region.columns.count == 0 ? "\n" : "\t";
+        }
         text += textOf(cells.cells[i], notation == Notation::Bits ? notation : Notation::Exact);
     }
     return toQt(text);
@@ -89,12 +91,12 @@ ValuesView::ValuesView(const QStringList& titles)
     connect(m_picker, &PlanePicker::axesChanged, this, &ValuesView::resizeGrids);
 }
 
-void ValuesView::setSeries(std::vector<Series> series, SourcePtr difference)
+void ValuesView::setSeries(std::vector<Series> series, std::optional<Values> difference)
 {
     m_series = std::move(series);
     m_difference = std::move(difference);
     m_errand->clear();
-    m_picker->setShape(m_series.empty() ? Shape{0} : m_series.front().values->shape());
+    m_picker->setShape(m_series.empty() ? Shape{0} : m_series.front().values.shape());
     resizeGrids();
 }
 
@@ -117,13 +119,13 @@ void ValuesView::find(Sought sought)
 void ValuesView::findLargestDifference()
 {
     if (m_difference) {
-        search(m_difference, Sought::LargestMagnitude);
+        search(*m_difference, Sought::LargestMagnitude);
     }
 }
 
 void ValuesView::refresh()
 {
-    if (m_series.empty() || m_series.front().values->elements() == 0) {
+    if (m_series.empty() || m_series.front().values.elements() == 0) {
         clearContent();
         return;
     }
@@ -131,10 +133,10 @@ void ValuesView::refresh()
     load(
         "Reading",
         [series = m_series, plane = m_picker->plane(),
-         region = Region{widened(visible.rows), widened(visible.columns)}](const Job&) {
+         region = Region{widened(visible.rows), widened(visible.columns)}](const Job& job) {
             std::vector<Cells> read;
             std::ranges::transform(series, std::back_inserter(read),
-                                   [&](const Series& one) { return readCells(one.values, plane, region); });
+                                   [&](const Series& one) { return service::cells(one.values, plane, region, job); });
             return read;
         },
         [this](const std::vector<Cells>& read) {
@@ -227,14 +229,14 @@ void ValuesView::goToTypedIndex()
     }
 }
 
-void ValuesView::search(const SourcePtr& values, Sought sought)
+void ValuesView::search(const Values& values, Sought sought)
 {
-    if (values->elements() == 0) {
+    if (values.elements() == 0) {
         return;
     }
-    const std::uint64_t next = (elementAt(currentIndex(), m_picker->shape()) + 1) % values->elements();
+    const std::uint64_t next = (elementAt(currentIndex(), m_picker->shape()) + 1) % values.elements();
     m_errand->load(
-        "Searching", [values, sought, next](const Job& job) { return findElement(values, sought, next, job); },
+        "Searching", [values, sought, next](const Job& job) { return service::search(values, sought, next, job); },
         [this](std::optional<std::uint64_t> element) {
             if (element) {
                 goTo(*element);
@@ -259,7 +261,7 @@ void ValuesView::describeCurrent()
 void ValuesView::copySelection(std::size_t grid)
 {
     const Region region = m_grids[grid]->selection();
-    if (m_series.empty() || m_series[grid].values->elements() == 0) {
+    if (m_series.empty() || m_series[grid].values.elements() == 0) {
         return;
     }
     if (region.rows.count * region.columns.count > mostCopiedCells) {
@@ -271,8 +273,8 @@ void ValuesView::copySelection(std::size_t grid)
     m_errand->load(
         "Copying",
         [values = m_series[grid].values, plane = m_picker->plane(), region,
-         notation = static_cast<Notation>(m_notation->currentIndex())](const Job&) {
-            return tabSeparated(readCells(values, plane, region), notation);
+         notation = static_cast<Notation>(m_notation->currentIndex())](const Job& job) {
+            return tabSeparated(service::cells(values, plane, region, job), notation);
         },
         [](const QString& text) { copyText(text); });
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/analysis/statistics/search.h"
 #include "ui/checkpoint/tensor/series.h"
 #include "ui/checkpoint/tensor/value_grid.h"
 #include "ui/widgets/lazy_view.h"
@@ -21,7 +20,7 @@ public:
     explicit ValuesView(const QStringList& titles = {QString()});
 
     /// One for each grid, or none. With two grids, `difference` is searched for the largest difference.
-    void setSeries(std::vector<Series> series, SourcePtr difference = {});
+    void setSeries(std::vector<Series> series, std::optional<Values> difference = {});
     void goTo(std::uint64_t element);
     /// Goes to the next such element, or says that there is none.
     void find(Sought sought);
@@ -40,14 +39,14 @@ private:
     ValueGrid* addGrid();
     void resizeGrids();
     void goToTypedIndex();
-    void search(const SourcePtr& values, Sought sought);
+    void search(const Values& values, Sought sought);
     void describeCurrent();
     void copySelection(std::size_t grid);
     void requestFill(const QString& number);
     Shape currentIndex() const;
 
     std::vector<Series> m_series;
-    SourcePtr m_difference;
+    std::optional<Values> m_difference;
     std::vector<ValueGrid*> m_grids;
     PlanePicker* m_picker;
     QLineEdit* m_index;

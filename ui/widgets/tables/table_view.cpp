@@ -53,7 +53,7 @@ void TableView::keyPressEvent(QKeyEvent* event)
     } else if (isEnter(*event) && currentIndex().isValid()) {
         emit rowActivated(currentIndex().row());
     } else if (event->text().isEmpty() || !event->text()[0].isLetterOrNumber()) {
-        QTableView::keyPressEvent(event); // Not letters, for which it would search every row.
+        QTableView::keyPressEvent(event); // A letter is held back, because Qt would search every row for it.
     }
 }
 

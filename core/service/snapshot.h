@@ -3,9 +3,9 @@
 #include "core/analysis/audit/audit.h"
 #include "core/analysis/statistics/overview.h"
 #include "core/edit/recipe.h"
-#include "ui/base/lazy.h"
+#include "core/service/lazy.h"
 
-namespace wscope::ui {
+namespace wscope {
 
 /// An audit, with what the views need to mark their rows.
 struct Findings {
@@ -43,10 +43,23 @@ struct Snapshot {
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-// All of these belong in a job.
+/// What the window asks for. A call that takes a Job may read files, and so belongs on a worker.
+namespace service {
+
 SnapshotPtr snapshotOf(Checkpoint unedited, const Job& job);
 SnapshotPtr openSnapshot(const std::string& location, const Job& job);
+/// Null if the edits change nothing.
 SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const Checkpoint& original, const Job& job);
-FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete);
 
-} // namespace wscope::ui
+/// Measures every tensor into `cache`, and audits the checkpoint.
+FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job);
+/// The audit as a page of HTML. It scans first if the findings are not complete.
+std::string report(const Checkpoint& checkpoint, const Findings& findings, StatsCache& cache, const Job& job);
+/// Of the tensors at these positions.
+Overview overview(const Snapshot& snapshot, std::span<const std::uint32_t> tensors);
+/// The key of the first tensor that shares its elements with the one at this position.
+const std::string& firstTiedKey(const Snapshot& snapshot, std::uint32_t position);
+
+} // namespace service
+
+} // namespace wscope

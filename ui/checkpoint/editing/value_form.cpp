@@ -1,4 +1,4 @@
-#include "ui/checkpoint/editing/value_edits.h"
+#include "ui/checkpoint/editing/value_form.h"
 
 #include "core/base/json.h"
 #include "ui/base/text.h"
@@ -17,44 +17,6 @@ QString editableText(const Value& value)
 }
 
 } // namespace
-
-void askToFill(const EditTarget& target)
-{
-    EditDialog* dialog = target.dialog("Fill", "Fill");
-    const QLineEdit* number = dialog->addText("With", "0");
-    dialog->addNote("This sets every value. For a range, select it in the Values tab and type a number.");
-    dialog->runEdit([=, key = target.tensor().key, shape = target.tensor().shape()] {
-        return edits::fill(key, Shape(shape.size()), shape, textIn(number));
-    });
-}
-
-void askToScale(const EditTarget& target)
-{
-    EditDialog* dialog = target.dialog("Scale", "Scale");
-    const QLineEdit* factor = dialog->addText("Multiply by", "1");
-    dialog->runEdit([=, keys = target.keys()] { return edits::scale(keys, numberIn(factor)); });
-}
-
-void askToClamp(const EditTarget& target)
-{
-    EditDialog* dialog = target.dialog("Clamp", "Clamp");
-    const QLineEdit* low = dialog->addText("At least", {}, "No limit");
-    const QLineEdit* high = dialog->addText("At most", {}, "No limit");
-    dialog->runEdit(
-        [=, keys = target.keys()] { return edits::clamp(keys, optionalNumberIn(low), optionalNumberIn(high)); });
-}
-
-void askToReplaceNotFinite(const EditTarget& target)
-{
-    EditDialog* dialog = target.dialog("Replace NaN and Inf", "Replace");
-    const QLineEdit* nan = dialog->addText("NaN with", "0", "Leave as it is");
-    const QLineEdit* inf = dialog->addText("Inf with", {}, "Leave as it is");
-    const QLineEdit* negativeInf = dialog->addText("−Inf with", {}, "Leave as it is");
-    dialog->runEdit([=, keys = target.keys()] {
-        return edits::replaceNotFinite(keys, optionalNumberIn(nan), optionalNumberIn(inf),
-                                       optionalNumberIn(negativeInf));
-    });
-}
 
 void askToSetValue(QWidget* parent, Document& document, const PlainValue* value)
 {

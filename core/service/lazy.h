@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-namespace wscope::ui {
+namespace wscope {
 
 /// A costly value that several jobs may want, computed by the first to ask. Copies share it. If that job is
 /// cancelled, the next one starts again.
@@ -19,7 +19,7 @@ public:
         m_shared->make = std::move(make);
     }
 
-    /// May wait, so never call it on the GUI thread.
+    /// May wait, so it belongs in a job.
     const T& get(const Job& job) const
     {
         const std::scoped_lock lock(m_shared->mutex);
@@ -39,4 +39,4 @@ private:
     std::shared_ptr<Shared> m_shared;
 };
 
-} // namespace wscope::ui
+} // namespace wscope

@@ -1,12 +1,15 @@
-#include "ui/document/snapshot.h"
+#include "core/service/snapshot.h"
 
+#include "core/analysis/report/report.h"
+#include "core/analysis/statistics/scan_store.h"
 #include "core/base/text.h"
+#include "core/edit/no_change.h"
 #include "core/formats/opening/open.h"
-#include "ui/base/task.h"
+#include "core/service/large.h"
 
 #include <unordered_set>
 
-namespace wscope::ui {
+namespace wscope::service {
 namespace {
 
 std::vector<std::uint32_t> naturalOrder(const Snapshot& snapshot)
@@ -34,7 +37,26 @@ std::vector<bool> repeatedTensors(const Checkpoint& checkpoint)
     return repeated;
 }
 
-SnapshotPtr snapshotOf(Checkpoint content, Recipe recipe, std::vector<bool> edited, const Job& job)
+FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete)
+{
+    Findings findings{.audit = std::move(audit), .complete = complete};
+    findings.worst.assign(snapshot.checkpoint->tensors.size(), Severity::Note);
+    for (std::uint32_t position = 0; position < findings.audit.findings.size(); ++position) {
+        const Finding& finding = findings.audit.findings[position];
+        if (finding.severity == Severity::Note) {
+            continue;
+        }
+        for (const std::string& key : finding.keys) {
+            if (const auto tensor = snapshot.index.find(key)) {
+                findings.worst[*tensor] = std::max(findings.worst[*tensor], finding.severity);
+                findings.byTensor[static_cast<std::uint32_t>(*tensor)].push_back(position);
+            }
+        }
+    }
+    return shareLarge(std::move(findings));
+}
+
+SnapshotPtr indexed(Checkpoint content, Recipe recipe, std::vector<bool> edited, const Job& job)
 {
     const CheckpointPtr checkpoint = shareLarge(std::move(content));
     Snapshot snapshot{.checkpoint = checkpoint, .recipe = std::move(recipe), .index = TensorIndex(*checkpoint)};
@@ -56,7 +78,7 @@ SnapshotPtr snapshotOf(Checkpoint content, Recipe recipe, std::vector<bool> edit
 SnapshotPtr snapshotOf(Checkpoint unedited, const Job& job)
 {
     std::vector<bool> edited(unedited.tensors.size());
-    return snapshotOf(std::move(unedited), {}, std::move(edited), job);
+    return indexed(std::move(unedited), {}, std::move(edited), job);
 }
 
 SnapshotPtr openSnapshot(const std::string& location, const Job& job)
@@ -68,29 +90,41 @@ SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const C
 {
     Checkpoint checkpoint = edits.size() == 1 ? applyEdit(*current.checkpoint, edits.front(), job)
                                               : applyRecipe(*current.checkpoint, edits, job);
+    if (isUnchanged(*current.checkpoint, checkpoint, job)) {
+        return nullptr;
+    }
     Recipe recipe = current.recipe;
     recipe.insert(recipe.end(), edits.begin(), edits.end());
     std::vector<bool> edited = editedTensors(original, checkpoint);
-    return snapshotOf(std::move(checkpoint), std::move(recipe), std::move(edited), job);
+    return indexed(std::move(checkpoint), std::move(recipe), std::move(edited), job);
 }
 
-FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete)
+FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job)
 {
-    Findings findings{.audit = std::move(audit), .complete = complete};
-    findings.worst.assign(snapshot.checkpoint->tensors.size(), Severity::Note);
-    for (std::uint32_t position = 0; position < findings.audit.findings.size(); ++position) {
-        const Finding& finding = findings.audit.findings[position];
-        if (finding.severity == Severity::Note) {
-            continue;
-        }
-        for (const std::string& key : finding.keys) {
-            if (const auto tensor = snapshot.index.find(key)) {
-                findings.worst[*tensor] = std::max(findings.worst[*tensor], finding.severity);
-                findings.byTensor[static_cast<std::uint32_t>(*tensor)].push_back(position);
-            }
-        }
+    if (snapshot.recipe.empty()) {
+        ScanStore().scan(*snapshot.checkpoint, cache, job);
     }
-    return shareLarge(std::move(findings));
+    return findingsOf(snapshot, auditCheckpoint(*snapshot.checkpoint, cache, job), true);
 }
 
-} // namespace wscope::ui
+std::string report(const Checkpoint& checkpoint, const Findings& findings, StatsCache& cache, const Job& job)
+{
+    const Audit audit = findings.complete ? findings.audit : auditCheckpoint(checkpoint, cache, job);
+    return auditReport(checkpoint, audit, cache, job);
+}
+
+Overview overview(const Snapshot& snapshot, std::span<const std::uint32_t> tensors)
+{
+    std::vector<bool> chosen(snapshot.checkpoint->tensors.size());
+    for (const std::uint32_t position : tensors) {
+        chosen[position] = true;
+    }
+    return overviewOf(*snapshot.checkpoint, snapshot.links, chosen);
+}
+
+const std::string& firstTiedKey(const Snapshot& snapshot, std::uint32_t position)
+{
+    return std::ranges::find(snapshot.checkpoint->tensors, snapshot.tensor(position).stored, &Tensor::stored)->key;
+}
+
+} // namespace wscope::service

@@ -1,0 +1,91 @@
+#include "core/service/comparing.h"
+
+#include "core/analysis/report/report.h"
+#include "core/formats/opening/open.h"
+#include "core/io/location.h"
+#include "core/service/large.h"
+
+namespace wscope::service {
+namespace {
+
+CheckpointPtr opened(const ComparisonRequest::Side& side, const Job& job)
+{
+    return side.checkpoint ? side.checkpoint : shareLarge(openCheckpoint(side.location, {.partial = true}, job));
+}
+
+} // namespace
+
+RunningComparison::RunningComparison(const ComparisonRequest& request, const Job& job)
+{
+    m_state.comparison =
+        beginComparison(opened(request.left, job), opened(request.right, job), request.align, request.tolerance);
+    m_state.valueChanges = shareLarge(compareValues(*m_state.comparison.left, *m_state.comparison.right));
+    m_state.generation = request.generation;
+}
+
+void RunningComparison::measure(const Job& job)
+{
+    measurePairs(copy().comparison, job, [this](std::size_t pair, PairResult result) {
+        const std::scoped_lock lock(m_mutex);
+        m_state.comparison.results[pair] = std::move(result);
+    });
+}
+
+ComparisonStatePtr RunningComparison::state() const
+{
+    ComparisonState result = copy();
+    result.summary = summaryOf(result.comparison);
+    for (const PairResult& pair : result.comparison.results) {
+        ++result.counts[pair.status];
+    }
+    return shareLarge(std::move(result));
+}
+
+ComparisonState RunningComparison::copy() const
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_state;
+}
+
+std::uint64_t bytesToDownload(const Comparison& comparison)
+{
+    const bool left = isRemote(comparison.left->location);
+    const bool right = isRemote(comparison.right->location);
+    std::uint64_t bytes = 0;
+    for (std::size_t pair = 0; (left || right) && pair < comparison.results.size(); ++pair) {
+        if (comparison.results[pair].status == Status::Pending) {
+            bytes += left ? comparison.leftOf(pair)->bytes() : 0;
+            bytes += right ? comparison.rightOf(pair)->bytes() : 0;
+        }
+    }
+    return bytes;
+}
+
+PairValues valuesOf(const Tensor* left, const Tensor* right, const PairResult& result)
+{
+    PairValues sides;
+    if (result.realigned) {
+        sides.left = Values(result.realigned->left);
+        sides.right = Values(result.realigned->right);
+    } else {
+        sides.left = left != nullptr ? valuesOf(*left) : std::nullopt;
+        sides.right = right != nullptr ? valuesOf(*right) : std::nullopt;
+    }
+    if (sides.left && sides.right && sides.left->shape() == sides.right->shape()) {
+        sides.difference = differenceOf(*sides.left, *sides.right);
+    }
+    return sides;
+}
+
+PairResult pairResult(const Tensor& left, const Tensor& right, const Tolerance& tolerance, const Job& job)
+{
+    return measurePair(left, right, tolerance, job);
+}
+
+std::string report(Comparison comparison, const Job& job)
+{
+    finishComparison(comparison, job);
+    return comparisonReport(comparison, job);
+}
+
+} // namespace wscope::service

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/export/plan/cast_loss.h"
+#include "core/service/values.h"
+
+namespace wscope {
+
+using PlanPtr = std::shared_ptr<const ExportPlan>;
+
+struct ExportPreview {
+    PlanPtr plan;
+    bool canResume = false; // an interrupted export lies at the output
+};
+
+/// What the casts of a plan would cost.
+struct CastLosses {
+    PlanPtr plan;
+    std::vector<std::pair<std::size_t, CastLoss>> byTensor; // positions in the plan, the worst first
+    CastLoss total;
+    std::size_t atRisk = 0; // tensors with a value that would overflow
+};
+
+struct ExportOutcome {
+    std::uint64_t bytes = 0;
+    std::size_t leftOut = 0;
+};
+
+namespace service {
+
+ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);
+/// True if the losses of one plan hold for the other.
+bool haveSameCasts(const ExportPlan& a, const ExportPlan& b);
+CastLosses castLosses(const PlanPtr& plan, const Job& job);
+/// Plans anew, so that it sees the free space of this moment, and writes.
+ExportOutcome write(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);
+
+} // namespace service
+
+} // namespace wscope

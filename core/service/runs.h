@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/analysis/maps/layer_map.h"
+#include "core/analysis/timeline/timeline.h"
+#include "core/service/snapshot.h"
+
+namespace wscope {
+
+using TimelinePtr = std::shared_ptr<const Timeline>;
+
+/// The checkpoints in a run's folder at one moment.
+struct RunListing {
+    std::vector<CheckpointChoice> checkpoints;
+    /// The name, size and time of each of their files, in order. It is empty for a remote run.
+    std::vector<std::string> fileStamps;
+};
+
+/// What lies at a location.
+struct Opened {
+    SnapshotPtr snapshot;
+    RunListing run; // if there is no one checkpoint
+};
+
+struct ScannedRun {
+    TimelinePtr timeline;
+    std::string summary;
+    std::string weights; // the group to select first
+};
+
+/// A tensor or a group over the steps of a run.
+struct RunCurves {
+    struct Step {
+        double position = 0; // on the horizontal axis
+        std::string label;
+        std::optional<Stats> stats;
+        std::vector<std::optional<double>> metrics; // in the order of runMetrics()
+        bool isFaulty = false;                      // the values hold a NaN or an infinity
+    };
+
+    std::vector<Step> steps;
+    bool isByStepNumber = false; // otherwise the positions count the checkpoints from 1
+};
+
+namespace service {
+
+Opened open(const std::string& location, const Job& job);
+RunListing listRun(const std::string& location, const Job& job);
+/// `onStep` is given the run so far, on the calling thread, after each checkpoint.
+ScannedRun scanRun(std::span<const CheckpointChoice> checkpoints, const Job& job,
+                   const std::function<void(ScannedRun)>& onStep);
+
+std::vector<std::string_view> runMetrics();
+RunCurves curves(const Timeline& timeline, std::string_view keyOrGroup);
+/// The main stack of layers under a group, by step. `metric` is a position in runMetrics().
+LayerGrid layersBySteps(const Timeline& timeline, std::string_view group, std::size_t metric, const Job& job);
+
+} // namespace service
+
+} // namespace wscope

@@ -1,0 +1,37 @@
+#include "core/service/training.h"
+
+#include "core/analysis/statistics/computed_sources.h"
+
+namespace wscope::service {
+
+ParameterState parameterState(const Snapshot& snapshot, std::uint32_t tensor, const Job& job)
+{
+    const ParameterLinks& links = snapshot.linksWithSteps.get(job);
+    ParameterState found{.parameter = links.parameters[links.parameterOf[tensor].value()]};
+    const auto add = [&](const std::string& name, const SourcePtr& source, const std::string& key) {
+        const Values values(source);
+        found.items.push_back({name, key, values, values.distribution(job)->stats});
+    };
+    const auto addStored = [&](const std::string& name, std::optional<std::size_t> position) {
+        if (position && snapshot.tensor(*position).isReadable() && name != "step") {
+            add(name, snapshot.tensor(*position).values, snapshot.tensor(*position).key);
+        }
+    };
+    addStored("weight", found.parameter.weight);
+    addStored("master", found.parameter.master);
+    const double weightNorm = found.items.empty() ? 0 : found.items.back().stats.l2;
+    for (const Parameter::State& state : found.parameter.state) {
+        addStored(state.name, state.tensor);
+    }
+    if (const auto update = adamUpdateOf(*snapshot.checkpoint, found.parameter);
+        update && update->source->problem() == nullptr) {
+        add("Adam update", update->source, {});
+        found.formula = "Adam update = " + update->formula;
+        if (update->hasLearningRate && weightNorm > 0) {
+            found.updateRatio = found.items.back().stats.l2 / weightNorm;
+        }
+    }
+    return found;
+}
+
+} // namespace wscope::service
