@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shlex
 import sys
 from pathlib import Path
 
@@ -228,12 +227,13 @@ def convert_dry_run(ws: Wscope) -> None:
     need(files() == before, "something was written")
 
 
-def convert_gguf_says_how_to_keep_what_ggml_needs_in_float32(ws: Wscope) -> None:
+def convert_gguf_keeps_what_ggml_needs_in_float32(ws: Wscope) -> None:
     shapes = {"blk.0.ffn_up": (4, 4), "blk.0.ffn_gate_inp": (2, 4), "blk.0.ffn_norm": (4,), "output_norm": (4,)}
     source = save_gguf({f"{key}.weight": randn(shape).numpy() for key, shape in shapes.items()})
-    remedy = ws.run("convert", source, "a.gguf", "--dtype", "float16").stderr.split("keep their dtype:")[1]
-    remarks = ws.run("convert", source, "b.gguf", "--dtype", "float16", *shlex.split(remedy.splitlines()[0])).stderr
-    need("llama.cpp" not in remarks, remarks)
+    remarks = ws.run("convert", source, "a.gguf", "--dtype", "float16", "--cast", "output_norm.weight=float16").stderr
+    need("llama.cpp aborts" in remarks, remarks)
+    equal(gguf_contents("a.gguf")["output_norm.weight"][0].name, "F16", "the exception's type")
+    ws.run("convert", source, "b.gguf", "--dtype", "float16")
     written = gguf_contents("b.gguf")
     equal([written[f"{key}.weight"][0].name for key in shapes], ["F16", "F32", "F32", "F32"], "types")
 
