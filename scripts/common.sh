@@ -31,12 +31,12 @@ install_build_packages() {
         qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-dejavu-core "$@"
 }
 
-# configure FOLDER [CMAKE_OPTION...]. A folder that plain CMake made keeps its generator.
+# configure PRESET FOLDER [CMAKE_OPTION...]. A folder that plain CMake made keeps its generator.
 configure() {
-    local folder=$1 generator=(-G Ninja)
-    shift
+    local preset=$1 folder=$2 generator=(-G Ninja)
+    shift 2
     [[ -f $folder/CMakeCache.txt ]] && generator=()
-    cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
+    cmake -S "$root" --preset "$preset" -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
 }
 
 # build FOLDER [TARGET...]
@@ -44,4 +44,9 @@ build() {
     local folder=$1
     shift
     cmake --build "$folder" --parallel "$(nproc)" ${1:+--target "$@"}
+}
+
+# run_tests FOLDER
+run_tests() {
+    QT_QPA_PLATFORM=offscreen ctest --test-dir "$1" --output-on-failure --no-tests=error
 }

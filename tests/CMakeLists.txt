@@ -1,5 +1,6 @@
 add_subdirectory(fuzz)
 add_subdirectory(core)
+add_subdirectory(cli)
 if(WEIGHTSCOPE_GUI)
     add_subdirectory(ui)
     add_subdirectory(benchmarks/window)

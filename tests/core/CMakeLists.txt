@@ -7,4 +7,6 @@ add_executable(core_tests ${sources})
 target_link_libraries(core_tests PRIVATE wscope_core fuzz_targets hwy::hwy ZLIB::ZLIB GTest::gmock_main)
 target_compile_options(core_tests PRIVATE -O0) # Optimising assertions costs more than it saves.
 precompile(core_tests <gmock/gmock.h> <filesystem> <fstream> <random> <fmt/format.h>)
-add_test(NAME core COMMAND core_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+include(GoogleTest)
+gtest_discover_tests(core_tests TEST_PREFIX core. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

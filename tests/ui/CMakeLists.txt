@@ -13,4 +13,12 @@ set_target_properties(ui_tests PROPERTIES AUTOMOC ON AUTOMOC_MOC_OPTIONS "--incl
 target_link_libraries(ui_tests PRIVATE window_driver Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_options(ui_tests PRIVATE -O0)
 target_precompile_headers(ui_tests REUSE_FROM window_driver)
-add_test(NAME ui COMMAND ui_tests -silent WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+foreach(source IN LISTS sources)
+    file(STRINGS ${source} suites REGEX "Registered<[A-Za-z0-9]+>")
+    list(TRANSFORM suites REPLACE ".*Registered<([A-Za-z0-9]+)>.*" "\\1")
+    foreach(suite IN LISTS suites)
+        add_test(NAME ui.${suite} COMMAND ui_tests ${suite} -silent WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    endforeach()
+endforeach()

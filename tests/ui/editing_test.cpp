@@ -100,6 +100,21 @@ private Q_SLOTS:
         QCOMPARE(driver.checkpointPage().document()->undoStack().count(), 1);
     }
 
+    void anEditThatChangesNothingStaysOutOfTheHistory()
+    {
+        Driver driver;
+        openSmallFile(driver);
+        driver.select("h.0.w");
+        for (const auto& [action, button] : {std::pair("Scale", "Scale"), std::pair("Replace NaN", "Replace")}) {
+            driver.trigger(action);
+            driver.press(button);
+            settle();
+            QVERIFY(driver.banners().contains("changes nothing"));
+        }
+        QCOMPARE(driver.checkpointPage().document()->undoStack().count(), 0);
+        QVERIFY(!driver.checkpointPage().document()->isEdited());
+    }
+
     void aRenameIsPreviewedAndACollisionIsRefusedInTheDialog()
     {
         Driver driver;

@@ -133,6 +133,29 @@ private Q_SLOTS:
         QTRY_COMPARE(driver.get<QLabel>("readOut").text(), plot.readOutAt(point));
     }
 
+    void theHeatMapSaysWhichNormItShows()
+    {
+        HeatMapPlot plot(HeatMapPlot::Place::Alone);
+        plot.resize(600, 400);
+        plot.show();
+        const auto readOut = [&](std::uint64_t columnsInView) {
+            plot.setMatrix(4, 4, {}, {});
+            const HeatMap map{.region = {{0, 4}, {0, columnsInView}},
+                              .blockRows = 4,
+                              .blockColumns = columnsInView,
+                              .rows = 1,
+                              .columns = 1,
+                              .pixels = {1},
+                              .rowNorms = {2},
+                              .columnNorms = {3}};
+            plot.setImage(colourIn(map, {}));
+            plot.grab();
+            return plot.readOutAt({150, 200});
+        };
+        QCOMPARE(readOut(4), "1\nrows 0–3, largest row norm 2\ncolumns 0–3, largest column norm 3");
+        QVERIFY(readOut(3).contains("largest row norm 2 in view"));
+    }
+
     void aTensorThatCouldNotBeReadIsTriedAgain()
     {
         Driver driver;

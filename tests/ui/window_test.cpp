@@ -64,10 +64,59 @@ std::size_t editsOfferedOnOpening(const std::string& location)
     return edits.size();
 }
 
+/// A page that runs `whileAsking` in place of a question's dialog.
+class AskingPage : public Page {
+public:
+    explicit AskingPage(std::function<void()> whileAsking) : m_whileAsking(std::move(whileAsking)) {}
+
+    QString title() const override { return "asking"; }
+
+    bool mayClose() override
+    {
+        m_whileAsking();
+        return true;
+    }
+
+private:
+    std::function<void()> m_whileAsking;
+};
+
 class WindowTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void quittingAsksEveryPageAlthoughTabsChangeMeanwhile()
+    {
+        QString asked;
+        Driver driver;
+        Workspace& workspace = driver.workspace();
+        auto* leaving = new AskingPage([] {});
+        workspace.add(leaving);
+        workspace.add(new AskingPage([&] {
+            if (asked.isEmpty()) {
+                workspace.closePage(leaving);
+                workspace.add(new AskingPage([&] { asked += 'd'; }));
+            }
+            asked += 'a';
+        }));
+        workspace.add(new AskingPage([&] { asked += 'b'; }));
+        workspace.add(new AskingPage([&] { asked += 'c'; }));
+        QVERIFY(workspace.mayCloseAll());
+        QCOMPARE(asked, "abcd");
+    }
+
+    void aRunNoticesACheckpointThatIsOverwrittenInPlace()
+    {
+        Driver driver;
+        QVERIFY(QDir().mkdir(driver.scratch("run").c_str()));
+        for (const char* name : {"run/step-1.safetensors", "run/step-2.safetensors"}) {
+            writeSafetensors(driver.scratch(name), {{"w", {2}, {1, 2}}});
+        }
+        driver.open(driver.scratch("run"));
+        writeSafetensors(driver.scratch("run/step-2.safetensors"), {{"w", {2}, {3, 4}}});
+        waitUntil([&] { return driver.banners().contains("has changed on disk"); }, "the run to notice");
+    }
+
     void oneDroppedFileOpensAndTwoAreCompared()
     {
         Driver driver;

@@ -1,0 +1,7 @@
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/commands.sh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+file(STRINGS ${script} cases REGEX "^test_[a-z_]+\\(\\)")
+list(TRANSFORM cases REPLACE "^test_([a-z_]+).*" "\\1")
+foreach(case IN LISTS cases)
+    add_test(NAME cli.${case} COMMAND ${script} $<TARGET_FILE:wscope> ${case} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
