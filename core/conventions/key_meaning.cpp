@@ -162,6 +162,13 @@ bool isBuffer(std::string_view key, std::size_t rank)
     return name != "weight" && (kindOfLeaf(toLower(name)) == LeafKind::Buffer || isMask(key, rank));
 }
 
+bool isRouterBias(std::string_view key)
+{
+    const KeyMeaning meaning = meaningOf(key);
+    return (meaning.module == ModuleKind::Router && meaning.leaf == LeafKind::Bias) ||
+           lastPart(key) == "e_score_correction_bias" || lastPart(key) == "expert_bias";
+}
+
 std::string_view moduleOf(std::string_view key)
 {
     const std::size_t dot = key.rfind('.');

@@ -55,6 +55,9 @@ bool isBuffer(std::string_view key, std::size_t rank);
 /// A buffer that hides positions from attention, and so may hold infinities.
 bool isMask(std::string_view key, std::size_t rank);
 
+/// The bias that shifts a router's choice of experts. Training moves it in steps too fine for bfloat16.
+bool isRouterBias(std::string_view key);
+
 /// The key without its last part: "mlp.up_proj" for "mlp.up_proj.weight".
 std::string_view moduleOf(std::string_view key);
 

@@ -137,22 +137,12 @@ void warnOfSecondMoments(const Checkpoint& checkpoint, DTypeChoice& choice)
     }
 }
 
-/// Training moves this bias in steps that are finer than bfloat16 can hold.
-bool isRouterBias(const Tensor& tensor)
-{
-    const KeyMeaning meaning = meaningOf(tensor.key);
-    return meaning.leaf != LeafKind::Weight &&
-           (meaning.module == ModuleKind::Router || lastPart(tensor.key) == "e_score_correction_bias" ||
-            lastPart(tensor.key) == "expert_bias") &&
-           contains(lastPart(tensor.key), "bias");
-}
-
 /// Whether a cast of everything passes over this tensor, although a rule for its key may still cast it.
 bool staysFloat32(const Tensor& tensor, Target target)
 {
     const auto needsFloat32 = infoOf(target).needsFloat32;
     return (needsFloat32 != nullptr && needsFloat32(tensor)) ||
-           (tensor.dtype() == DType::Float32 && isRouterBias(tensor));
+           (tensor.dtype() == DType::Float32 && isRouterBias(tensor.key));
 }
 
 /// Takes back the casts of such tensors, and returns their positions.
