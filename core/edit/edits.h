@@ -2,7 +2,8 @@
 
 #include "core/edit/edit.h"
 
-/// Every kind of edit. `keys` are exact keys of tensors, plain values or groups. docs/recipes.md has their JSON.
+/// Makes each kind of edit from C++ values. `keys` are exact keys of tensors, plain values or groups. docs/recipes.md
+/// has their JSON.
 namespace wscope::edits {
 
 using Keys = std::vector<std::string>;

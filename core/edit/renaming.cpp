@@ -24,12 +24,13 @@ struct NameChange {
     std::string after;
 };
 
-/// A companion's key repeats the end of its owner's key: "master.fc.weight" and "optimizer.state.fc.weight.exp_avg"
-/// both do for "model.fc.weight". This finds that end, and what the owner's rename makes of it.
-std::optional<NameChange> sharedName(std::string_view owner, std::string_view renamedOwner, std::string_view companion)
+/// The keys of a parameter's state repeat the end of its own key: "master.fc.weight" and
+/// "optimizer.state.fc.weight.exp_avg" both do for "model.fc.weight". This finds that end, and what the owner's rename
+/// makes of it.
+std::optional<NameChange> sharedName(std::string_view owner, std::string_view renamedOwner, std::string_view follower)
 {
     std::size_t start = 0;
-    while (findParts(companion, owner.substr(start)) == std::string::npos) {
+    while (findParts(follower, owner.substr(start)) == std::string::npos) {
         start = owner.find('.', start) + 1;
         if (start == 0) {
             return std::nullopt;
@@ -60,7 +61,7 @@ public:
         if (follows == StateFollows::Yes) {
             const ParameterLinks links = linkParameters(checkpoint);
             for (const Parameter& parameter : links.parameters) {
-                takeCompanionsAlong(parameter);
+                takeStateAlong(parameter);
             }
             takeSettingsAlong();
         }
@@ -96,7 +97,7 @@ public:
     std::unordered_map<std::string, std::string> parameterNames;
 
 private:
-    void takeCompanionsAlong(const Parameter& parameter)
+    void takeStateAlong(const Parameter& parameter)
     {
         const auto isRenamed = [&](std::optional<std::size_t> i) {
             return i && tensorKeys[*i] != m_checkpoint.tensors[*i].key;
@@ -111,21 +112,20 @@ private:
             findParts(m_checkpoint.tensors[parameter.state.front().tensor].key, parameter.name) == std::string::npos) {
             parameterNames.emplace(named->before, named->after);
         }
-        std::vector<std::optional<std::size_t>> companions{parameter.weight, parameter.master};
+        std::vector<std::optional<std::size_t>> followers{parameter.weight, parameter.master};
         for (const Parameter::State& state : parameter.state) {
-            companions.push_back(parameter.inferred ? std::nullopt : std::optional(state.tensor));
+            followers.push_back(parameter.inferred ? std::nullopt : std::optional(state.tensor));
         }
-        for (const std::optional<std::size_t> companion : companions) {
-            if (!companion || companion == owner) {
+        for (const std::optional<std::size_t> follower : followers) {
+            if (!follower || follower == owner) {
                 continue;
             }
-            const std::string& key = m_checkpoint.tensors[*companion].key;
+            const std::string& key = m_checkpoint.tensors[*follower].key;
             if (const auto change = sharedName(m_checkpoint.tensors[*owner].key, tensorKeys[*owner], key)) {
-                if (!isRenamed(companion)) {
-                    tensorKeys[*companion].replace(findParts(key, change->before), change->before.size(),
-                                                   change->after);
+                if (!isRenamed(follower)) {
+                    tensorKeys[*follower].replace(findParts(key, change->before), change->before.size(), change->after);
                 }
-                if (findParts(tensorKeys[*companion], change->after) != std::string::npos) {
+                if (findParts(tensorKeys[*follower], change->after) != std::string::npos) {
                     parameterNames.emplace(change->before, change->after);
                 }
             }

@@ -152,8 +152,8 @@ private Q_SLOTS:
             plot.grab();
             return plot.readOutAt({150, 200});
         };
-        QCOMPARE(readOut(4), "1\nrows 0–3, largest row norm 2\ncolumns 0–3, largest column norm 3");
-        QVERIFY(readOut(3).contains("largest row norm 2 in view"));
+        QCOMPARE(readOut(4), "1\nrows 0–3, largest norm 2\ncolumns 0–3, largest norm 3");
+        QVERIFY(readOut(3).contains("largest norm 2 in view"));
     }
 
     void aTensorThatCouldNotBeReadIsTriedAgain()

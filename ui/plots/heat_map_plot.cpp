@@ -45,7 +45,7 @@ QString normText(const QString& noun, const ElementRange& block, double norm, bo
     if (block.count == 1) {
         return QString("%1 %2, norm %3").arg(noun).arg(block.first).arg(number);
     }
-    return QString("%1s %2–%3, largest %1 norm %4").arg(noun).arg(block.first).arg(block.end() - 1).arg(number);
+    return QString("%1s %2–%3, largest norm %4").arg(noun).arg(block.first).arg(block.end() - 1).arg(number);
 }
 
 } // namespace
