@@ -36,11 +36,12 @@ def split_command(command: str) -> tuple[list[str], Path | None]:
     """Returns the flags that clang needs, and the header that the build precompiles."""
     flags: list[str] = []
     header = None
-    words = iter(shlex.split(command)[1:])
+    # CMake hands a precompiled header to Clang behind -Xclang, and to GCC without it.
+    words = (word for word in shlex.split(command)[1:] if word != "-Xclang")
     for word in words:
         if word == "-include":
             header = Path(next(words))
-        elif word in ("-o", "-c"):
+        elif word in ("-o", "-c", "-include-pch"):
             next(words)
         elif word not in ("-Winvalid-pch", "-fpch-deps", "-Wno-restrict", "-Werror"):
             flags.append(word)
