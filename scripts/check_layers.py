@@ -24,7 +24,7 @@ LINUX_ONLY = re.compile(r"__linux__|<linux/|/proc/|\b(copy_file_range|sync_file_
 
 
 # A function of core that takes a Job may read files. The window must reach those through core/service.
-WORKING_FUNCTION = re.compile(r"^\w[^;{}()\n]* (\w+)\([^;{]*\bconst Job&", re.MULTILINE)
+WORKING_FUNCTION = re.compile(r"^\w[^;{}()\n]* (\w+)\([^;]*\bconst Job&", re.MULTILINE)
 TENSOR_SOURCE = re.compile(r"\b(TensorSource|SourcePtr)\b|(\.|->)(stored\b|values->|source\(\)|distribution\()")
 
 
