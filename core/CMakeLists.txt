@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libdeflate libzstd pugixml re2)
+pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libdeflate libpcre2-8 libzstd pugixml re2)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(wscope_core STATIC ${sources})

@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/io/location.h"
+#include "core/quantization/rounding.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -116,6 +117,11 @@ void addCastOptions(CLI::App& convert, ExportOptions& options)
               });
     convert.add_option("--dtype-like", options.dtypeLike, "Give each tensor the dtype of its match in this checkpoint")
         ->type_name("PATH");
+    convert
+        .add_option_function<std::string>(
+            "--quantize", [&](const std::string& name) { options.quantize = quantization::roundingNamed(name).name; },
+            "Round the linear layers to fp8, fp8-block, int8, int4, nvfp4 or mxfp4, as a compressed-tensors folder")
+        ->type_name("SCHEME");
     const auto addCasts = [&](const std::vector<std::string>& rules) {
         for (const std::string& rule : rules) {
             const std::size_t equals = rule.rfind('=');

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <fmt/format.h>
 #include <map>
+#include <numeric>
 
 namespace wscope::cli {
 namespace {
@@ -42,6 +43,18 @@ std::vector<std::string> withLoss(std::vector<std::string> cells, const CastLoss
     return cells;
 }
 
+/// The plan's own order, except that quantizing lists the worst error first.
+std::vector<std::size_t> rowOrder(const ExportPlan& plan, const Losses& losses)
+{
+    std::vector<std::size_t> order(plan.tensors.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (!plan.options.quantize.empty() && !losses.empty()) {
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](std::size_t i) { return losses[i] ? losses[i]->rounding.relativeL2() : -1; });
+    }
+    return order;
+}
+
 void printJson(const ExportPlan& plan, const Losses& losses, Terminal& terminal)
 {
     JsonOutput json(terminal);
@@ -54,14 +67,14 @@ void printJson(const ExportPlan& plan, const Losses& losses, Terminal& terminal)
         json.item(Value::dict({{"name", file.name.empty() ? plan.options.output : file.name}, {"bytes", file.size}}));
     }
     json.beginList("tensors");
-    for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
+    for (const std::size_t i : rowOrder(plan, losses)) {
         const PlannedTensor& tensor = plan.tensors[i];
         const Value::Fields row{{"key", tensor.key},
                                 {"dtype", nameOf(tensor.written->dtype())},
                                 {"bytes", tensor.written->bytes()},
                                 {"source_key", tensor.source.key},
                                 {"source_dtype", nameOf(tensor.source.dtype())},
-                                {"source_bytes", tensor.source.bytes()}};
+                                {"source_bytes", tensor.sourceBytes()}};
         json.item(Value::dict(losses.empty() ? row : withLoss(row, losses[i].value_or(CastLoss{}))));
     }
     json.beginList("left_out");
@@ -75,11 +88,9 @@ void printJson(const ExportPlan& plan, const Losses& losses, Terminal& terminal)
 void printPlan(const ExportPlan& plan, const Losses& losses, Terminal& terminal)
 {
     Table tensors({"KEY", "FROM", "TO", ">BEFORE", ">AFTER", ">OVERFLOW", ">TO ZERO", ">MAX ERROR", ">REL ERROR"});
-    for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
+    for (const std::size_t i : rowOrder(plan, losses)) {
         const PlannedTensor& tensor = plan.tensors[i];
-        const std::vector<std::string> cells{tensor.key, std::string(nameOf(tensor.source.dtype())),
-                                             std::string(nameOf(tensor.written->dtype())),
-                                             formatBytes(tensor.source.bytes()), formatBytes(tensor.written->bytes())};
+        const std::vector<std::string> cells{tensor.key, tensor.sourceLabel(), tensor.writtenLabel(), tensor.isAdded() ? "" : formatBytes(tensor.source.bytes()), formatBytes(tensor.written->bytes())};
         tensors.add(losses[i] ? withLoss(cells, *losses[i]) : cells);
     }
     tensors.add(

@@ -21,6 +21,10 @@ Value rowOf(const Comparison& comparison, std::size_t pair)
     if (!result.explanation.empty()) {
         row.emplace_back("explanation", result.explanation);
     }
+    if (result.quantizationError != QuantizationError::NotJudged) {
+        row.emplace_back("quantization", Value::dict({{"usual_rel_l2", result.usualError},
+                                                      {"excessive", result.quantizationError == QuantizationError::Excessive}}));
+    }
     if (result.realigned) {
         Value::Fields figures;
         addDifferenceFields(figures, &result.realigned->difference);
@@ -34,6 +38,10 @@ void printJson(const Comparison& comparison, const std::vector<ValueChange>& cha
     JsonOutput json(terminal);
     json.field("summary", summaryOf(comparison));
     json.field("alignment", listValue(comparison.alignment.notes));
+    const std::optional<Difference> weights = totalsOf(comparison).weights;
+    Value::Fields figures;
+    addDifferenceFields(figures, weights ? &*weights : nullptr);
+    json.field("weights", Value::dict(std::move(figures)));
     json.beginList("tensors");
     for (std::size_t pair = 0; pair < comparison.results.size(); ++pair) {
         json.item(rowOf(comparison, pair));

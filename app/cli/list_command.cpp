@@ -5,6 +5,8 @@
 #include "core/analysis/statistics/overview.h"
 #include "core/base/json.h"
 #include "core/base/numbers.h"
+#include "core/checkpoint/encoding.h"
+#include <fmt/format.h>
 
 namespace wscope::cli {
 namespace {
@@ -24,6 +26,33 @@ void printLeaves(JsonOutput& json, const std::string& key, const Value& value)
     }
 }
 
+Value encodingValue(const Tensor& weight)
+{
+    const Encoding& encoding = *weight.encoding;
+    const std::string prefix = weight.key.substr(0, weight.key.size() - encoding.storedName.size());
+    Value::Items companions;
+    for (const Encoding::Companion& companion : encoding.companions) {
+        companions.emplace_back(prefix + companion.name);
+    }
+    const bool isDecoded = encoding.state == Encoding::State::Decoded;
+    return Value::dict({{"scheme", encoding.scheme},
+                        {"key", logicalKeyOf(weight)},
+                        {"shape", isDecoded ? listValue(weight.values->shape()) : Value()},
+                        {"companions", Value::list(std::move(companions))},
+                        {"description", encoding.summary},
+                        {"bits_per_weight", isDecoded ? Value(encoding.bitsPerWeight()) : Value()},
+                        {"fault", isDecoded ? Value() : Value(encoding.fault)}});
+}
+
+std::string remarkOn(const Tensor& weight)
+{
+    const Encoding& encoding = *weight.encoding;
+    if (encoding.state != Encoding::State::Decoded) {
+        return "not decoded: " + encoding.fault;
+    }
+    return fmt::format("{}; {}, {:.2f} bits a weight", encoding.summary, formatShape(weight.values->shape()), encoding.bitsPerWeight());
+}
+
 /// This writes JSON directly, because building a Value for each row would take most of the time.
 void appendRow(std::string& row, const Tensor& tensor, const std::optional<std::string>* digest)
 {
@@ -38,6 +67,10 @@ void appendRow(std::string& row, const Tensor& tensor, const std::optional<std::
     if (const Error* problem = tensor.stored->problem()) {
         row += ", \"unreadable\": ";
         appendJsonText(row, problem->what());
+    }
+    if (tensor.isEncoded()) {
+        row += ", \"encoding\": ";
+        appendJson(row, encodingValue(tensor));
     }
     row += '}';
 }
@@ -76,6 +109,8 @@ void printTables(const Checkpoint& checkpoint, const Digests& digests, Terminal&
             last = "unreadable: " + problem->cause();
         } else if (!digests.empty()) {
             last = digests[i].value_or("unreadable");
+        } else if (tensor.isEncoded()) {
+            last = remarkOn(tensor);
         }
         tensors.add({tensor.key, std::string(nameOf(tensor.dtype())), formatShape(tensor.shape()),
                      formatBytes(tensor.bytes()), last});

@@ -5,6 +5,7 @@
 #include "core/base/json.h"
 #include "core/base/numbers.h"
 #include "core/base/thread_pool.h"
+#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 
@@ -61,7 +62,7 @@ std::string sparkline(const Histogram& histogram)
 
 std::vector<std::string> cellsOf(const Tensor& tensor, const Measurement& measured)
 {
-    const std::string dtype(infoOf(tensor.dtype()).shortName);
+    const std::string dtype(tensor.isEncoded() ? tensor.encoding->label : infoOf(tensor.dtype()).shortName);
     if (!measured.stats) {
         return {tensor.key, dtype, "-", "-", "-", "-", "-", "-", "-", "-", "unreadable: " + measured.failure};
     }

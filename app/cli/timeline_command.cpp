@@ -1,9 +1,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
-#include "core/analysis/timeline/weights_group.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/analysis/timeline/timeline.h"
 
 #include <algorithm>
 
@@ -53,8 +53,7 @@ void printJson(const Timeline& timeline, Terminal& terminal)
 
 void printTable(const Timeline& timeline, Terminal& terminal)
 {
-    const std::string group = weightsGroupOf(timeline);
-    const std::vector<TimelinePoint> series = timeline.seriesOf(group);
+    const std::vector<TimelinePoint> series = timeline.seriesOf({});
     Table table({"CHECKPOINT", ">STEP", ">NORM", ">STD", ">MAX ABS", ">CHANGE", ">ERRORS", ""});
     for (std::size_t i = 0; i < series.size(); ++i) {
         const TimelineStep& step = timeline.steps[i];
@@ -66,9 +65,7 @@ void printTable(const Timeline& timeline, Terminal& terminal)
     }
     terminal.printLine(timeline.summary());
     terminal.print("\n" + table.text() + "\n");
-    terminal.printLine("Figures cover " +
-                       (group.empty() ? "all selected tensors" : "the tensors under “" + group + "”") +
-                       "; choose others with --keys. CHANGE is relative L2.");
+    terminal.printLine("Figures cover the weights among the selected tensors, if there are any; choose others with --keys. CHANGE is relative L2.");
 }
 
 } // namespace

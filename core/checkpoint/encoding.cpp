@@ -1,5 +1,7 @@
 #include "core/checkpoint/encoding.h"
 
+#include <algorithm>
+
 namespace wscope {
 
 std::uint64_t Encoding::bytes() const
@@ -22,6 +24,13 @@ std::string logicalKeyOf(const Tensor& tensor)
         return tensor.key;
     }
     return tensor.key.substr(0, tensor.key.size() - tensor.encoding->storedName.size()) + tensor.encoding->logicalName;
+}
+
+bool isNeededByWeight(const Tensor& tensor)
+{
+    return tensor.isCompanion && std::ranges::any_of(tensor.encoding->companions, [&](const Encoding::Companion& companion) {
+        return companion.stored == tensor.stored && companion.use != Encoding::Use::Activation;
+    });
 }
 
 std::uint64_t logicalElementsOf(const Tensor& tensor)

@@ -13,6 +13,7 @@ struct Encoding {
         Mismatch,       // the tensors contradict each other or the declaration
         UnknownVariant, // of a scheme that we know
         UnknownScheme,
+        Damaged, // a companion cannot be read
     };
 
     enum class Use : std::uint8_t {
@@ -47,6 +48,7 @@ struct Encoding {
     SourcePtr levels; // what each code stands for; null if a code is its own number
     SourcePtr scales; // float32, one for each block
 
+    Shape block; // of the codes that share a scale, cut to the size of the weight
     unsigned codeBits = 0;
     std::uint64_t groups = 0;      // in a row, which a GroupIndex must stay below
     bool isInteger = false;        // its levels are evenly spaced
@@ -60,6 +62,9 @@ struct Encoding {
 
 /// The key that a tensor has once it is decoded: "fc.weight" for "fc.qweight". For any other tensor, its own.
 std::string logicalKeyOf(const Tensor& tensor);
+
+/// True for a companion that its weight cannot be decoded without.
+bool isNeededByWeight(const Tensor& tensor);
 
 /// The numbers that a tensor adds to a count: those that it decodes to, and none for a companion.
 std::uint64_t logicalElementsOf(const Tensor& tensor);

@@ -1,6 +1,7 @@
 #include "core/checkpoint/selection.h"
 
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -21,6 +22,31 @@ bool anyNames(const std::vector<std::string>& globs, std::string_view key)
         globs, [&](const std::string& glob) { return !glob.starts_with('*') && globSelects(glob, key); });
 }
 
+bool anySelects(const std::vector<std::string>& globs, const Tensor& tensor)
+{
+    return anySelects(globs, tensor.key) || (tensor.isEncoded() && anySelects(globs, logicalKeyOf(tensor)));
+}
+
+std::vector<bool> chosenTensors(const Checkpoint& checkpoint, const Selection& selection, Companions companions)
+{
+    const std::vector<Tensor>& tensors = checkpoint.tensors;
+    std::vector<bool> chosen;
+    chosen.reserve(tensors.size());
+    for (const Tensor& tensor : tensors) {
+        chosen.push_back((selection.keys.empty() || anySelects(selection.keys, tensor)) && !anySelects(selection.drop, tensor));
+    }
+    const EncodingGroups groups(checkpoint);
+    for (std::size_t i = 0; i < tensors.size() && companions == Companions::FollowWeight; ++i) {
+        const std::optional<std::size_t> weight = tensors[i].isCompanion ? groups.of(tensors[i]).weight : std::nullopt;
+        if (weight && chosen[*weight]) {
+            chosen[i] = isNeededByWeight(tensors[i]) || !anySelects(selection.drop, tensors[i]);
+        } else if (weight && anySelects(selection.drop, tensors[*weight])) {
+            chosen[i] = false;
+        }
+    }
+    return chosen;
+}
+
 } // namespace
 
 bool Selection::selects(std::string_view key) const
@@ -28,14 +54,20 @@ bool Selection::selects(std::string_view key) const
     return (keys.empty() || anySelects(keys, key)) && !anySelects(drop, key);
 }
 
-Checkpoint selected(Checkpoint checkpoint, const Selection& selection)
+Checkpoint selected(Checkpoint checkpoint, const Selection& selection, Companions companions)
 {
     if (selection.isEverything()) {
         return checkpoint;
     }
-    if (std::erase_if(checkpoint.tensors, [&](const Tensor& tensor) { return !selection.selects(tensor.key); }) > 0) {
-        checkpoint.isSubset = true;
+    const std::vector<bool> chosen = chosenTensors(checkpoint, selection, companions);
+    std::vector<Tensor> kept;
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+        if (chosen[i]) {
+            kept.push_back(std::move(checkpoint.tensors[i]));
+        }
     }
+    checkpoint.isSubset = checkpoint.isSubset || kept.size() < chosen.size();
+    checkpoint.tensors = std::move(kept);
     std::erase_if(checkpoint.values, [&](const PlainValue& value) {
         return value.origin == ValueOrigin::State ? !selection.selects(value.key) : anyNames(selection.drop, value.key);
     });
@@ -49,7 +81,7 @@ Checkpoint selected(Checkpoint checkpoint, const Selection& selection)
 void requireMatches(const Checkpoint& checkpoint, const Selection& selection)
 {
     const auto isWanted = [&](const auto& entry) { return anySelects(selection.keys, entry.key); };
-    if (!selection.keys.empty() && std::ranges::none_of(checkpoint.tensors, isWanted) &&
+    if (!selection.keys.empty() && std::ranges::none_of(checkpoint.tensors, [&](const Tensor& tensor) { return anySelects(selection.keys, tensor); }) &&
         std::ranges::none_of(checkpoint.values, isWanted)) {
         throw Error(ErrorKind::Invalid, checkpoint.location, "no key matches " + listOf(selection.keys),
                     checkpoint.tensors.empty() ? ""

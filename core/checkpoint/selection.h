@@ -13,9 +13,16 @@ struct Selection {
     bool selects(std::string_view key) const;
 };
 
+/// What a selection does with a quantized weight's companions.
+enum class Companions {
+    ByTheirKeys, // for looking at them
+    FollowWeight, // for writing: a weight keeps all that it needs, and one that is dropped takes them along
+};
+
+/// A quantized weight is chosen by its stored key or its logical one.
 /// Keeps the chosen tensors and saved values. Headers and side files describe the whole, so only a glob in
 /// `drop` that spells out the start of their key takes them.
-Checkpoint selected(Checkpoint checkpoint, const Selection& selection);
+Checkpoint selected(Checkpoint checkpoint, const Selection& selection, Companions companions = Companions::ByTheirKeys);
 /// Throws ErrorKind::Invalid if `keys` selects nothing, which is likely a slip.
 void requireMatches(const Checkpoint& checkpoint, const Selection& selection);
 

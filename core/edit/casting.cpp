@@ -7,11 +7,15 @@
 #include "core/kernels/elements.h"
 #include "core/tensor/passes.h"
 #include "core/training/model_config.h"
+#include "core/quantization/declaration.h"
+#include "core/quantization/recognition.h"
+#include "core/quantization/widening.h"
 
 #include <algorithm>
 #include <fmt/format.h>
 #include <map>
 #include <unordered_set>
+#include <numeric>
 
 namespace wscope {
 namespace {
@@ -56,55 +60,20 @@ private:
     std::optional<OnOverflow> m_onOverflow;
 };
 
-std::string_view moduleOf(std::string_view key)
+/// An fp8 weight can change to another fp8 dtype and keep its scales.
+bool keepsScales(const Tensor& tensor, DType dtype)
 {
-    return key.substr(0, key.size() - lastPart(key).size());
+    const auto isFloat8 = [](DType one) { return isFloat(one) && itemSize(one) == 1; };
+    return tensor.isEncoded() && isFloat8(dtype) && isFloat8(tensor.dtype()) && tensor.encoding->codeBits == 8;
 }
 
-bool isNamedAsScale(std::string_view key)
+/// Refuses to round what a weight that stays quantized depends on.
+void requireExact(const Tensor& companion, DType dtype)
 {
-    const std::string_view name = lastPart(key);
-    return name.starts_with("weight_scale") || name == "input_scale" || name == "scales" || name == "scale" ||
-           name == "SCB" || name == "scale_weight" || name == "scale_input" || name == "weight_global_scale";
-}
-
-bool isQuantizedWeight(const Tensor& tensor)
-{
-    const bool narrow = itemSize(tensor.dtype()) == 1 || !isFloat(tensor.dtype());
-    return narrow && contains(lastPart(tensor.key), "weight") && !isNamedAsScale(tensor.key);
-}
-
-/// Those that a weight's values apply, whatever their names.
-std::unordered_set<SourcePtr> scalesIn(const Checkpoint& checkpoint)
-{
-    std::unordered_set<SourcePtr> scales;
-    for (const Tensor& tensor : checkpoint.tensors) {
-        if (tensor.isEncoded()) {
-            scales.insert(tensor.encoding->scales);
-        }
-    }
-    return scales;
-}
-
-void dropQuantization(Checkpoint& checkpoint, const std::unordered_set<std::string>& dequantizedModules,
-                      const std::unordered_set<SourcePtr>& spentScales, std::vector<std::size_t>& positions)
-{
-    std::vector<Tensor> kept;
-    const std::unordered_set<SourcePtr> needed = scalesIn(checkpoint);
-    std::erase_if(positions, [&](std::size_t i) {
-        const Tensor& tensor = checkpoint.tensors[i];
-        return !needed.contains(tensor.stored) &&
-               (spentScales.contains(tensor.stored) ||
-                (isNamedAsScale(tensor.key) && dequantizedModules.contains(std::string(moduleOf(tensor.key)))));
-    });
-    kept.reserve(positions.size());
-    for (const std::size_t i : positions) {
-        kept.push_back(std::move(checkpoint.tensors[i]));
-    }
-    checkpoint.tensors = std::move(kept);
-    if (needed.empty() && std::ranges::none_of(checkpoint.tensors, isQuantizedWeight)) {
-        std::erase_if(checkpoint.values,
-                      [](const PlainValue& value) { return isUnder(value.key, "config.quantization_config"); });
+    if (isNeededByWeight(companion) && !(isFloat(companion.dtype()) && isFloat(dtype) && holdsExactly(dtype, companion.dtype()))) {
+        throw Error(ErrorKind::Invalid, companion.key,
+                    fmt::format("it belongs to a quantized weight, whose values a cast to {} would change", nameOf(dtype)),
+                    "cast the weight itself, which decodes it");
     }
 }
 
@@ -113,31 +82,49 @@ void dropQuantization(Checkpoint& checkpoint, const std::unordered_set<std::stri
 bool holdsFloats(const Tensor& tensor)
 {
     const DTypeKind kind = infoOf(tensor.dtype()).kind;
-    return kind == DTypeKind::Float || kind == DTypeKind::Block || kind == DTypeKind::Affine;
+    return tensor.isEncoded() || kind == DTypeKind::Float || kind == DTypeKind::Block || kind == DTypeKind::Affine;
 }
 
 std::vector<bool> sparedFromCasts(const Checkpoint& checkpoint)
 {
-    std::unordered_set<std::string_view> quantizedModules;
-    for (const Tensor& tensor : checkpoint.tensors) {
-        if (isQuantizedWeight(tensor)) {
-            quantizedModules.insert(moduleOf(tensor.key));
-        }
-    }
-    const std::unordered_set<SourcePtr> scales = scalesIn(checkpoint);
     std::vector<bool> spared;
     spared.reserve(checkpoint.tensors.size());
     for (const Tensor& tensor : checkpoint.tensors) {
         const bool isStep = lastPart(tensor.key) == "step" && tensor.elements() == 1;
-        const bool isScale = isNamedAsScale(tensor.key) && quantizedModules.contains(moduleOf(tensor.key));
-        spared.push_back(!holdsFloats(tensor) || isStep || isScale || scales.contains(tensor.stored));
+        const bool isUnknown = tensor.isEncoded() && tensor.encoding->state == Encoding::State::UnknownScheme;
+        spared.push_back(!holdsFloats(tensor) || isStep || tensor.isCompanion || isUnknown || quantization::isMarker(tensor));
     }
     return spared;
 }
 
+bool isChangedByCast(const Tensor& tensor, std::optional<DType> dtype)
+{
+    // bitsandbytes may label its packed codes with the very dtype that is asked for.
+    return dtype && (dtype != tensor.dtype() || (tensor.isEncoded() && !keepsScales(tensor, *dtype)));
+}
+
+DType computingDTypeOf(const Checkpoint& checkpoint)
+{
+    const std::optional<DType> declared = configDTypeOf(checkpoint);
+    return declared && isFloat(*declared) && itemSize(*declared) > 1 ? *declared : DType::Float32;
+}
+
+void notePartlyQuantized(Checkpoint& checkpoint, std::vector<std::string> decodedKeys)
+{
+    if (!decodedKeys.empty() && quantization::isDeclared(checkpoint)) {
+        checkpoint.findings.push_back(
+            {.check = "partly-quantized",
+             .severity = Severity::Warning,
+             .keys = decodedKeys,
+             .message = fmt::format("The config still declares as quantized what an edit has decoded: {}.", listOf(decodedKeys)),
+             .why = "A loader may look for scales that are gone, and fill them in at random.",
+             .remedy = "Export the whole model with one dtype, or quantize it again."});
+    }
+}
+
 const SourcePtr& castInput(const Tensor& tensor, DType dtype)
 {
-    return tensor.isEncoded() && itemSize(dtype) == 1 ? tensor.stored : tensor.values;
+    return keepsScales(tensor, dtype) ? tensor.stored : tensor.values;
 }
 
 bool mayOverflow(DType from, DType to)
@@ -152,32 +139,41 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
                                      std::optional<OnOverflow> onOverflow)
 {
     std::map<std::pair<SourcePtr, DType>, SourcePtr> made;
-    std::unordered_set<std::string> dequantizedModules;
-    std::unordered_set<SourcePtr> spentScales;
-    std::vector<std::size_t> positions;
+    const auto castOf = [&](const Tensor& tensor, DType dtype) {
+        const SourcePtr& input = castInput(tensor, dtype);
+        SourcePtr& result = made[{input, dtype}];
+        if (!result) {
+            result = input->dtype() == dtype ? input : std::make_shared<CastingSource>(input, dtype, tensor.key, onOverflow);
+        }
+        return result;
+    };
+    bool anyDecoded = false;
+    bool anyRecoded = false;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         Tensor& tensor = checkpoint.tensors[i];
-        positions.push_back(i);
-        if (!dtypes[i] || dtypes[i] == tensor.dtype()) {
+        if (!isChangedByCast(tensor, dtypes[i])) {
             continue;
         }
-        const SourcePtr& input = castInput(tensor, *dtypes[i]);
-        if (tensor.isEncoded() && input == tensor.values) {
-            dequantizedModules.emplace(moduleOf(tensor.key));
-            spentScales.insert(tensor.encoding->scales);
+        if (const Error* problem = tensor.isEncoded() ? tensor.values->problem() : nullptr) {
+            throw Error(*problem);
         }
-        SourcePtr& result = made[{input, *dtypes[i]}];
-        if (!result) {
-            result = input->dtype() == dtypes[i]
-                         ? input
-                         : std::make_shared<CastingSource>(input, *dtypes[i], tensor.key, onOverflow);
+        if (tensor.isEncoded() && !keepsScales(tensor, *dtypes[i])) {
+            replaceWithDecoded(tensor, castOf(tensor, *dtypes[i]));
+            anyDecoded = true;
+            continue;
         }
-        const bool isPickledArray = tensor.isPickledArray;
-        tensor = makeTensor(std::move(tensor.key), result, std::move(tensor.nesting));
-        tensor.isPickledArray = isPickledArray;
+        requireExact(tensor, *dtypes[i]);
+        anyRecoded = anyRecoded || tensor.encoding;
+        tensor.stored = castOf(tensor, *dtypes[i]);
+        tensor.values = makeTensor(tensor.key, tensor.stored).values;
     }
-    if (!dequantizedModules.empty()) {
-        dropQuantization(checkpoint, dequantizedModules, spentScales, positions);
+    std::vector<std::size_t> positions(checkpoint.tensors.size());
+    std::iota(positions.begin(), positions.end(), 0);
+    if (anyDecoded) {
+        positions = removeSpentCompanions(checkpoint);
+    }
+    if (anyRecoded) {
+        attachEncodings(checkpoint);
     }
     return positions;
 }
@@ -208,14 +204,19 @@ void operations::cast(Checkpoint& checkpoint, const Arguments& arguments, const 
     const bool clamps = arguments.flag("clamp");
     std::vector<std::optional<DType>> dtypes;
     std::vector<bool> atRisk;
+    std::vector<std::string> decoded;
     for (const Tensor& tensor : checkpoint.tensors) {
         dtypes.push_back(chosen.contains(tensor.stored) ? dtype : std::nullopt);
+        if (dtypes.back() && tensor.isEncoded() && !keepsScales(tensor, *dtype)) {
+            decoded.push_back(logicalKeyOf(tensor));
+        }
         atRisk.push_back(!clamps && dtypes.back() && tensor.isReadable() &&
                          mayOverflow(castInput(tensor, *dtype)->dtype(), *dtype));
     }
     const std::optional<DType> before = mainDTypeOf(checkpoint, linkParameters(checkpoint));
     const std::vector<std::size_t> positions =
         castTensors(checkpoint, dtypes, clamps ? std::optional(OnOverflow::Clamp) : std::nullopt);
+    notePartlyQuantized(checkpoint, std::move(decoded));
     std::vector<SourcePtr> toTry;
     for (std::size_t i = 0; i < positions.size(); ++i) {
         if (atRisk[positions[i]]) {
@@ -229,7 +230,7 @@ void operations::cast(Checkpoint& checkpoint, const Arguments& arguments, const 
             ? error
             : Error(ErrorKind::Invalid, error.where(), error.cause(), "choose a wider dtype, or clamp such values");
     }
-    if (mainDTypeOf(checkpoint, linkParameters(checkpoint)) != before) {
+    if (mainDTypeOf(checkpoint, linkParameters(checkpoint)) != before || positions.size() < dtypes.size()) {
         declareMainDType(checkpoint);
     }
 }

@@ -7,6 +7,7 @@
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
 #include "core/tensor/mapped_source.h"
+#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 #include <cmath>
@@ -33,6 +34,14 @@ void put(Checkpoint& checkpoint, const std::string& key, Tensor content)
     const auto existing = std::ranges::find(checkpoint.tensors, key, &Tensor::key);
     content.nesting = existing != checkpoint.tensors.end() ? existing->nesting : nestingFor(checkpoint, key);
     (existing != checkpoint.tensors.end() ? *existing : checkpoint.tensors.emplace_back()) = std::move(content);
+}
+
+const Tensor* findByEitherKey(const Checkpoint& checkpoint, const std::string& key)
+{
+    const auto found = std::ranges::find_if(checkpoint.tensors, [&](const Tensor& tensor) {
+        return tensor.key == key || (tensor.isEncoded() && logicalKeyOf(tensor) == key);
+    });
+    return found == checkpoint.tensors.end() ? nullptr : &*found;
 }
 
 void requireSameShape(const Tensor& tensor, const Tensor& other, const std::string& otherName)
@@ -66,9 +75,6 @@ void tie(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     if (const Tensor* existing = checkpoint.findTensor(arguments.text("key"))) {
         requireSameShape(*existing, owner, "'" + owner.key + "'");
     }
-    if (owner.isEncoded()) {
-        requirePlain(owner);
-    }
     put(checkpoint, arguments.text("key"), owner);
 }
 
@@ -96,22 +102,19 @@ void importTensor(Checkpoint& checkpoint, const Arguments& arguments, const Job&
     const Checkpoint other = openOther(checkpoint, arguments.text("path"), job);
     const std::string& fromKey = arguments.text("from_key");
     const Tensor* source =
-        fromKey.empty() && other.tensors.size() == 1 ? other.tensors.data() : other.findTensor(fromKey);
+        fromKey.empty() && other.tensors.size() == 1 ? other.tensors.data() : findByEitherKey(other, fromKey);
     if (source == nullptr) {
         refuse(fromKey.empty() ? fmt::format("{} does not hold exactly one tensor", other.location)
                                : fmt::format("{} has no tensor '{}'", other.location, fromKey),
                "name the tensor to take");
     }
-    if (const Error* problem = source->stored->problem()) {
+    if (const Error* problem = (source->isEncoded() ? source->values : source->stored)->problem()) {
         throw Error(*problem);
     }
     // A scaled weight means nothing without its scales, so it comes as its real values.
-    const Tensor content = source->isEncoded() ? makeTensor("", source->values) : *source;
+    const Tensor content = source->encoding ? makeTensor("", source->values) : *source;
     if (const Tensor* existing = checkpoint.findTensor(arguments.text("key"))) {
         requireSameShape(*existing, content, "its replacement");
-        if (existing->isEncoded()) {
-            requirePlain(*existing);
-        }
         for (const SourcePtr replaced = existing->stored; Tensor& tensor : checkpoint.tensors) {
             tensor =
                 tensor.stored == replaced ? Tensor{tensor.key, tensor.nesting, content.stored, content.values} : tensor;

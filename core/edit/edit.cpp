@@ -8,7 +8,8 @@
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
 #include "core/io/location.h"
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
+#include "core/edit/decoding_first.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -80,12 +81,13 @@ Checkpoint applyEdit(Checkpoint checkpoint, const Edit& edit, const Job& job)
 {
     const EditKind& kind = checkedKindOf(edit);
     if (kind.apply != nullptr) {
-        kind.apply(checkpoint, operations::Arguments(edit.arguments), job);
+        const Value arguments = prepareQuantizedWeights(checkpoint, kind, edit.arguments);
+        kind.apply(checkpoint, operations::Arguments(arguments), job);
         requireShallowSources(checkpoint);
     } else if (renameKeys(checkpoint, kind.renamer(operations::Arguments(edit.arguments)), StateFollows::Yes) == 0) {
         operations::refuse("no key would change");
     }
-    attachScales(checkpoint);
+    attachEncodings(checkpoint);
     checkpoint.editDigest = Sha256()
                                 .addField(checkpoint.editDigest)
                                 .addField(edit.operation)

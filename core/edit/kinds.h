@@ -58,6 +58,8 @@ struct EditKind {
     operations::Operation* apply = nullptr;
     /// An edit that only renames has this in place of `apply`, and its form previews the new keys.
     Renamer (*renamer)(const operations::Arguments&) = nullptr;
+    /// It works on the values of the tensors that it names, so quantized ones are decoded first.
+    bool changesValues = false;
     std::vector<EditField> fields;
     /// The line in the history. Braces name a field, and text in brackets is left out if its field is unset.
     std::string_view description;

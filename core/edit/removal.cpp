@@ -2,9 +2,11 @@
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
 #include "core/training/parameters.h"
+#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 #include <unordered_set>
+#include <fmt/format.h>
 
 namespace wscope::operations {
 namespace {
@@ -73,6 +75,29 @@ void forgetParameters(Checkpoint& checkpoint, const Names& names)
     }
 }
 
+enum class LoneCompanions { Go, Stay };
+
+/// A weight that stays keeps what it needs, and one that goes takes its companions along.
+void keepGroupsWhole(const Checkpoint& checkpoint, std::vector<bool>& doomed, LoneCompanions lone)
+{
+    const EncodingGroups groups(checkpoint);
+    for (std::size_t i = 0; i < doomed.size(); ++i) {
+        const Tensor& tensor = checkpoint.tensors[i];
+        const std::optional<std::size_t> weight = tensor.isCompanion ? groups.of(tensor).weight : std::nullopt;
+        if (!weight || doomed[i] == doomed[*weight]) {
+            continue;
+        }
+        if (lone == LoneCompanions::Stay) {
+            doomed[i] = false;
+        } else if (doomed[*weight]) {
+            doomed[i] = true;
+        } else if (isNeededByWeight(tensor) && tensor.encoding->state == Encoding::State::Decoded) {
+            refuse(fmt::format("'{}' cannot be decoded without '{}'", checkpoint.tensors[*weight].key, tensor.key),
+                   "delete the weight, or change its dtype first");
+        }
+    }
+}
+
 void eraseTensors(Checkpoint& checkpoint, const std::vector<bool>& doomed)
 {
     std::vector<Tensor> kept;
@@ -102,6 +127,7 @@ void remove(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     for (const Tensor& tensor : checkpoint.tensors) {
         doomed.push_back(chosen.covers(tensor.key));
     }
+    keepGroupsWhole(checkpoint, doomed, LoneCompanions::Go);
     const Names names = takeStateAlong(checkpoint, doomed);
     std::erase_if(checkpoint.values, [&](const PlainValue& value) { return chosen.covers(value.key); });
     chosen.requireAllUsed();
@@ -120,6 +146,7 @@ void keepOnly(Checkpoint& checkpoint, const Arguments& arguments, const Job&)
     for (const Tensor& tensor : checkpoint.tensors) {
         doomed.push_back(!chosen.covers(tensor.key));
     }
+    keepGroupsWhole(checkpoint, doomed, LoneCompanions::Stay);
     std::erase_if(checkpoint.values, [&](const PlainValue& value) {
         return !chosen.covers(value.key) && value.origin == ValueOrigin::State;
     });

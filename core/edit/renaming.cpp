@@ -4,6 +4,7 @@
 #include "core/edit/kinds.h"
 #include "core/edit/operations.h"
 #include "core/training/parameters.h"
+#include "core/checkpoint/encoding.h"
 
 #include <fmt/format.h>
 #include <set>
@@ -64,6 +65,7 @@ public:
                 takeStateAlong(parameter);
             }
             takeSettingsAlong();
+            takeCompanionsAlong(renamer);
         }
     }
 
@@ -97,6 +99,36 @@ public:
     std::unordered_map<std::string, std::string> parameterNames;
 
 private:
+    /// A quantized weight may be renamed by its stored key or by its logical one. Its companions follow, unless they
+    /// are given names of their own.
+    void takeCompanionsAlong(const Renamer& renamer)
+    {
+        const std::vector<Tensor>& tensors = m_checkpoint.tensors;
+        const EncodingGroups groups(m_checkpoint);
+        for (std::size_t i = 0; i < tensors.size(); ++i) {
+            if (!tensors[i].isEncoded() || !tensors[i].key.ends_with(tensors[i].encoding->storedName)) {
+                continue;
+            }
+            const Encoding& encoding = *tensors[i].encoding;
+            const std::string logical = logicalKeyOf(tensors[i]);
+            const std::string renamed = renamer(logical, renamedNesting(tensors[i].key, tensors[i].nesting, logical));
+            if (renamed != logical && (tensorKeys[i] == tensors[i].key || !tensorKeys[i].ends_with(encoding.storedName))) {
+                const bool keepsName = lastPart(renamed) == encoding.logicalName || encoding.logicalName.empty();
+                tensorKeys[i] = keepsName ? renamed.substr(0, renamed.size() - encoding.logicalName.size()) + encoding.storedName : renamed;
+            }
+            if (tensorKeys[i] == tensors[i].key || !tensorKeys[i].ends_with(encoding.storedName)) {
+                continue;
+            }
+            const std::string before = tensors[i].key.substr(0, tensors[i].key.size() - encoding.storedName.size());
+            const std::string after = tensorKeys[i].substr(0, tensorKeys[i].size() - encoding.storedName.size());
+            for (const std::size_t companion : groups.of(tensors[i]).companions) {
+                if (const std::string& key = tensors[companion].key; tensorKeys[companion] == key && key.starts_with(before)) {
+                    tensorKeys[companion] = after + key.substr(before.size());
+                }
+            }
+        }
+    }
+
     void takeStateAlong(const Parameter& parameter)
     {
         const auto isRenamed = [&](std::optional<std::size_t> i) {

@@ -1,6 +1,5 @@
 #include "core/service/runs.h"
 
-#include "core/analysis/timeline/weights_group.h"
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/roles.h"
 #include "core/io/location.h"
@@ -51,7 +50,7 @@ void addStamps(const std::filesystem::path& checkpoint, std::vector<std::string>
 
 ScannedRun scannedRunOf(const Timeline& timeline)
 {
-    return {shareLarge(timeline), timeline.summary(), weightsGroupOf(timeline)};
+    return {shareLarge(timeline), timeline.summary()};
 }
 
 } // namespace

@@ -24,7 +24,6 @@ struct Opened {
 struct ScannedRun {
     TimelinePtr timeline;
     std::string summary;
-    std::string weights; // the group to select first
 };
 
 /// A tensor or a group over the steps of a run.

@@ -59,19 +59,12 @@ void declareMainDType(Checkpoint& checkpoint)
     }
 }
 
-bool hasQuantizationConfig(const Checkpoint& checkpoint)
-{
-    return std::ranges::any_of(checkpoint.values, [](const PlainValue& value) {
-        return isUnder(value.key, "config.quantization_config") && !value.value.isNone();
-    });
-}
-
 std::optional<DType> mainDTypeOf(const Checkpoint& checkpoint, const ParameterLinks& links)
 {
     std::map<DType, std::uint64_t> elements;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
-        if (links.parts[i] == Part::Weight &&
+        if (links.parts[i] == Part::Weight && !tensor.isCompanion && (!tensor.isEncoded() || itemSize(tensor.dtype()) == 1) &&
             (isFloat(tensor.dtype()) || infoOf(tensor.dtype()).kind == DTypeKind::Block)) {
             elements[tensor.dtype()] += tensor.elements();
         }

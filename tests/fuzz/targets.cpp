@@ -4,7 +4,7 @@
 #include "core/formats/opening/file_formats.h"
 #include "core/formats/opening/open.h"
 #include "core/formats/writing/layout.h"
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
 #include "core/training/parameters.h"
 
 #include <filesystem>
@@ -52,7 +52,7 @@ void readEnds(const TensorSource& source)
 
 void use(Checkpoint& checkpoint)
 {
-    attachScales(checkpoint);
+    attachEncodings(checkpoint);
     for (const Tensor& tensor : checkpoint.tensors | std::views::take(64)) {
         tolerate([&] { readEnds(*tensor.stored); });
         tolerate([&] { readEnds(*tensor.values); });

@@ -21,6 +21,12 @@ QString differingText(const Changes& changes)
                : toQt(formatCount(changes.differing)) + (changes.differing == 1 ? " differs" : " differ");
 }
 
+int rankOf(Total total)
+{
+    constexpr std::array ranks{0, 2, 1};
+    return ranks[static_cast<std::size_t>(total)];
+}
+
 } // namespace
 
 QString statusText(Status status)
@@ -58,7 +64,13 @@ Changes& Changes::operator+=(const Changes& other)
     pairs += other.pairs;
     differing += other.differing;
     pending = pending || other.pending;
-    difference += other.difference;
+    // Counters and random state would swamp the weights, so a group sums only the best kind that it holds.
+    if (other.rank > rank) {
+        difference = other.difference;
+    } else if (other.rank == rank) {
+        difference += other.difference;
+    }
+    rank = std::max(rank, other.rank);
     return *this;
 }
 
@@ -73,7 +85,8 @@ ComparisonTree withChanges(ComparisonStatePtr state, KeyTreePtr keys)
                        .differing = isDifference(result.status) ? 1U : 0U,
                        .status = result.status,
                        .pending = result.status == Status::Pending,
-                       .difference = difference};
+                       .difference = difference,
+ .rank = rankOf(state->comparison.totalOf(pair))};
     }));
     return {std::move(state), std::move(keys), std::move(changes), largest};
 }

@@ -18,6 +18,7 @@ struct Changes {
     std::optional<Status> status; // if they all have the same
     bool pending = false;
     Difference difference;
+    int rank = 0; // of what `difference` covers: 2 for weights, 1 for moments, 0 for anything else
 
     Changes& operator+=(const Changes& other);
 };

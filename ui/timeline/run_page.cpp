@@ -170,7 +170,6 @@ void RunPage::showScanned(const ScannedRun& scanned)
     if (!scanned.timeline) {
         return;
     }
-    m_key = m_timeline || !m_key.empty() ? m_key : scanned.weights;
     m_timeline = scanned.timeline;
     m_steps->setTimeline(m_timeline);
     const std::optional<std::size_t> bad = m_timeline->firstBadStep();

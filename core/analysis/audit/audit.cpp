@@ -22,6 +22,9 @@ Subject checkStructure(const Checkpoint& checkpoint, const Job& job)
     checks::emptyWeights(subject);
     checks::configDType(subject);
     checks::wrapperPrefixes(subject);
+    checks::missingScales(subject);
+    checks::quantizationMismatches(subject);
+    checks::unknownQuantization(subject);
     return subject;
 }
 
@@ -33,8 +36,12 @@ void checkForErrors(Subject& subject, const StatsCache& cache)
         subject.job.throwIfStopped();
         subject.stats.push_back(cache.find(tensor.values));
     }
+    const std::vector<bool> explained = checks::faultyCompanions(subject);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        subject.stats[i] = explained[i] ? std::nullopt : subject.stats[i];
+    }
     const auto failed =
-        subject.tensorsWhere([&](std::size_t i) { return !subject.stats[i] && cache.failure(tensors[i].values); });
+        subject.tensorsWhere([&](std::size_t i) { return !subject.stats[i] && !explained[i] && cache.failure(tensors[i].values); });
     subject.reportEach(failed, [&](std::size_t i) {
         return Finding{
             "damaged",
@@ -56,7 +63,7 @@ Audit auditOf(Subject& subject, const StatsCache* cache)
         const Tensor& tensor = subject.checkpoint.tensors[i];
         if (const Error* problem = tensor.values->problem()) {
             audit.notScanned.push_back({tensor.key, problem->cause()});
-        } else if (cache != nullptr && subject.stats[i]) {
+        } else if (cache != nullptr && cache->find(tensor.values)) {
             ++audit.scannedTensors;
         } else if (const auto failure = cache != nullptr ? cache->failure(tensor.values) : std::nullopt) {
             audit.notScanned.push_back({tensor.key, failure->cause()});

@@ -32,8 +32,13 @@ void missingLayers(Subject& subject);
 void dangerousGlobals(Subject& subject);
 void configDType(Subject& subject);
 void wrapperPrefixes(Subject& subject);
+void missingScales(Subject& subject);
+void quantizationMismatches(Subject& subject);
+void unknownQuantization(Subject& subject);
 
 // From the statistics.
+/// Returns, by tensor, the weights that have one, whose values need no finding of their own.
+std::vector<bool> faultyCompanions(Subject& subject);
 void notFinite(Subject& subject);
 void negativeSecondMoments(Subject& subject);
 void oddOnesAmongPeers(Subject& subject);

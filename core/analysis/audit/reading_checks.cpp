@@ -4,6 +4,8 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/kernels/cast.h"
+#include "core/conventions/key_meaning.h"
+#include "core/conventions/ties.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -15,21 +17,14 @@ namespace {
 /// A tied model that stores both names should hold one matrix twice.
 std::optional<Replica> tiedHead(const Checkpoint& checkpoint)
 {
-    const PlainValue* tied = checkpoint.findValue("config.tie_word_embeddings");
-    const Tensor* head = checkpoint.findTensor("lm_head.weight");
-    const Tensor* embedding = checkpoint.findTensor("model.embed_tokens.weight");
-    if (tied == nullptr || !tied->value.isTrue() || head == nullptr || embedding == nullptr ||
-        head->values == embedding->values || head->shape() != embedding->shape()) {
+    const std::optional<HeadTie> tie = headTieOf(checkpoint);
+    const bool isSaidToBeTied = tie && tie->isTied && (tie->isCausalModel || checkpoint.findValue(tiedSetting) != nullptr);
+    // Quantizing may round the two differently.
+    if (!isSaidToBeTied || tie->head == nullptr || tie->head->values == tie->embedding->values ||
+        tie->head->shape() != tie->embedding->shape() || tie->head->encoding || tie->embedding->encoding) {
         return std::nullopt;
     }
-    return Replica{embedding->key, "lm_head.weight, which the config ties to it,", embedding->values, head->values};
-}
-
-bool isTokenEmbedding(std::string_view key)
-{
-    return std::ranges::any_of(std::array{"embed_tokens.", "wte.", "word_embeddings.", "tok_embeddings.", "token_embd.",
-                                          "embed_in.", "token_embedding.", "tok_emb.", "shared.weight", "embed.weight"},
-                               [&](std::string_view name) { return contains(key, name); });
+    return Replica{tie->embedding->key, tie->headKey + ", which the config ties to it,", tie->embedding->values, tie->head->values};
 }
 
 } // namespace
@@ -122,7 +117,7 @@ void untrainedRows(Subject& subject)
     }
     const auto embeddings = subject.tensorsWhere([&](std::size_t i) {
         return subject.isLearned(i) && tensors[i].values->shape().size() == 2 && tensors[i].shape()[0] <= mostRows &&
-               isTokenEmbedding(tensors[i].key);
+               meaningOf(tensors[i].key).module == ModuleKind::TokenEmbedding;
     });
     for (const std::size_t i : embeddings) {
         const Shape& shape = tensors[i].values->shape();

@@ -4,6 +4,7 @@
 #include "core/conventions/roles.h"
 #include "core/conventions/wrappers.h"
 #include "core/training/model_config.h"
+#include "core/quantization/declaration.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -120,7 +121,7 @@ void configDType(Subject& subject)
     const std::optional<DType> stored = mainDTypeOf(checkpoint, subject.links);
     // Only from_pretrained casts by the config, and a quantized model's config names the dtype that it computes in.
     if (!checkpoint.abilities.isModelFolder || !declared || !stored || declared == stored || itemSize(*stored) < 2 ||
-        !isFloat(*stored) || hasQuantizationConfig(checkpoint)) {
+        !isFloat(*stored) || quantization::isDeclared(checkpoint)) {
         return;
     }
     subject.findings.push_back(

@@ -1,6 +1,7 @@
 #include "core/analysis/audit/checks.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
 
 #include <fmt/format.h>
 
@@ -8,13 +9,8 @@ namespace wscope::checks {
 
 bool isMask(const Tensor& tensor, const Stats& stats)
 {
-    const std::string name = toLower(lastPart(tensor.key));
-    const bool named = contains(name, "mask") && !contains(name, "token") && !contains(name, "embed");
-    const bool additive = stats.zero > 0 && stats.zero + stats.negativeInf == stats.count && stats.negativeInf > 0;
-    const bool attentionBias =
-        (tensor.key.ends_with("attn.bias") || tensor.key.ends_with("attention.bias") || name == "attn_bias") &&
-        tensor.shape().size() >= 2;
-    return named || attentionBias || (additive && name != "weight");
+    const bool isAdditive = stats.zero > 0 && stats.zero + stats.negativeInf == stats.count && stats.negativeInf > 0;
+    return wscope::isMask(tensor.key, tensor.shape().size()) || (isAdditive && lastPart(tensor.key) != "weight");
 }
 
 bool Subject::isWeight(std::size_t tensor) const
@@ -25,8 +21,8 @@ bool Subject::isWeight(std::size_t tensor) const
 bool Subject::isLearned(std::size_t tensor) const
 {
     const Tensor& candidate = checkpoint.tensors[tensor];
-    return isWeight(tensor) && stats[tensor] && stats[tensor]->count > 0 && isFloat(candidate.values->dtype()) &&
-           !isMask(candidate, *stats[tensor]) && !lastPart(candidate.key).starts_with("running_");
+    return isWeight(tensor) && !candidate.isCompanion && stats[tensor] && stats[tensor]->count > 0 && isFloat(candidate.values->dtype()) &&
+           !isMask(candidate, *stats[tensor]) && !isBuffer(candidate.key, candidate.shape().size());
 }
 
 std::vector<std::size_t> Subject::tensorsWhere(const std::function<bool(std::size_t)>& holds) const

@@ -44,7 +44,7 @@ bool holdsBadValues(const Subject& subject, std::size_t i)
 {
     const Tensor& tensor = subject.checkpoint.tensors[i];
     const std::optional<Stats>& stats = subject.stats[i];
-    if (!stats || stats->finite() == stats->count || isMetric(subject, tensor)) {
+    if (!stats || stats->finite() == stats->count || tensor.isCompanion || isMetric(subject, tensor)) {
         return false;
     }
     const std::string_view name = lastPart(tensor.key);
@@ -192,7 +192,7 @@ void halvable(Subject& subject)
     constexpr std::uint64_t enoughToTell = 64;
     for (const DType narrow : {DType::BFloat16, DType::Float16}) {
         const auto found = subject.tensorsWhere([&](std::size_t i) {
-            return subject.isLearned(i) && tensors[i].dtype() == DType::Float32 &&
+            return subject.isLearned(i) && tensors[i].dtype() == DType::Float32 && !tensors[i].encoding &&
                    subject.stats[i]->narrowest == narrow && subject.stats[i]->std > 0 &&
                    subject.stats[i]->count >= enoughToTell;
         });
@@ -217,7 +217,7 @@ void beyondFloat16(Subject& subject)
 {
     constexpr double roundsToInfinity = 65520;
     const std::vector<std::string> keys = subject.keysOf(subject.tensorsWhere([&](std::size_t i) {
-        return subject.links.parts[i] != Part::Other && isFloat(subject.checkpoint.tensors[i].values->dtype()) &&
+        return subject.links.parts[i] != Part::Other && !subject.checkpoint.tensors[i].isCompanion && isFloat(subject.checkpoint.tensors[i].values->dtype()) &&
                subject.stats[i] && subject.stats[i]->largestMagnitude() >= roundsToInfinity;
     }));
     if (!keys.empty()) {

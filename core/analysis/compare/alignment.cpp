@@ -5,6 +5,9 @@
 #include "core/conventions/gguf_names.h"
 #include "core/conventions/wrappers.h"
 #include "core/formats/side_files/training_files.h"
+#include "core/checkpoint/encoding.h"
+#include "core/conventions/linear_layers.h"
+#include "core/conventions/key_meaning.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -25,7 +28,7 @@ Side candidatesOf(const Checkpoint& checkpoint, const std::string& root)
 {
     Side side;
     for (std::uint32_t i = 0; i < checkpoint.tensors.size(); ++i) {
-        if (const std::string& key = checkpoint.tensors[i].key; isUnder(key, root)) {
+        if (const std::string key = logicalKeyOf(checkpoint.tensors[i]); isUnder(key, root)) {
             side.push_back({i, root.empty() ? key : key.substr(std::min(key.size(), root.size() + 1))});
         }
     }
@@ -53,19 +56,9 @@ std::vector<std::size_t> rootLengths(std::string_view name)
 bool isUsualRoot(std::string_view root)
 {
     return std::ranges::all_of(split(root, '.'), [](std::string_view part) {
-        return part.empty() || isWeightsRoot(part) || part.starts_with("optim") || part == "base_model" ||
+        return part.empty() || isWeightsRoot(part) || isOptimizerKey(part) || part == "base_model" ||
                part == "transformer";
     });
-}
-
-/// transformers saves a language model inside a multimodal one under other names than its state_dict() gives.
-std::string asMultimodalModule(const std::string& name)
-{
-    constexpr std::string_view saved = "language_model.model.";
-    if (name.starts_with(saved)) {
-        return "model.language_model." + name.substr(saved.size());
-    }
-    return name.starts_with("language_model.lm_head.") ? name.substr(name.find('.') + 1) : name;
 }
 
 /// accelerate names a second model's file, and so its keys, after the format.
@@ -261,13 +254,7 @@ private:
         for (const Candidate& candidate : m_right) {
             m_result.pairs.push_back({std::nullopt, candidate.tensor});
         }
-        std::ranges::stable_sort(m_result.pairs, [&](const Pair& a, const Pair& b) {
-            const bool aMatched = a.left && a.right;
-            const bool bMatched = b.left && b.right;
-            return aMatched != bMatched ? bMatched
-                                        : naturalLess(keyOf(a, m_leftCheckpoint, m_rightCheckpoint),
-                                                      keyOf(b, m_leftCheckpoint, m_rightCheckpoint));
-        });
+        sortPairs(m_result, m_leftCheckpoint, m_rightCheckpoint);
         return std::move(m_result);
     }
 
@@ -285,9 +272,18 @@ Alignment align(const Checkpoint& left, const Checkpoint& right, const AlignOpti
     return Aligner(left, right, options).run(options);
 }
 
+void sortPairs(Alignment& alignment, const Checkpoint& left, const Checkpoint& right)
+{
+    std::ranges::stable_sort(alignment.pairs, [&](const Pair& a, const Pair& b) {
+        const bool aMatched = a.left && a.right;
+        const bool bMatched = b.left && b.right;
+        return aMatched != bMatched ? bMatched : naturalLess(keyOf(a, left, right), keyOf(b, left, right));
+    });
+}
+
 const std::string& keyOf(const Pair& pair, const Checkpoint& left, const Checkpoint& right)
 {
-    return pair.right ? right.tensors[*pair.right].key : left.tensors[*pair.left].key;
+    return pair.right && !pair.isNamedByLeft ? right.tensors[*pair.right].key : left.tensors[*pair.left].key;
 }
 
 } // namespace wscope

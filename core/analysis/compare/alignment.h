@@ -16,6 +16,9 @@ struct AlignOptions {
 struct Pair {
     std::optional<std::uint32_t> left;
     std::optional<std::uint32_t> right;
+    /// One side lacks the name, and the tensor that it is tied to stands in for it.
+    bool standsInForTie = false;
+    bool isNamedByLeft = false;
 };
 
 struct Alignment {
@@ -25,6 +28,8 @@ struct Alignment {
 
 /// Matches keys through wrapper prefixes, roots such as "model." and "master.", and GGUF's names. Reads no tensor.
 Alignment align(const Checkpoint& left, const Checkpoint& right, const AlignOptions& options = {});
+
+void sortPairs(Alignment& alignment, const Checkpoint& left, const Checkpoint& right);
 
 /// The key to show for a pair: the right one, where there is one.
 const std::string& keyOf(const Pair& pair, const Checkpoint& left, const Checkpoint& right);

@@ -4,6 +4,9 @@
 #include "core/analysis/compare/measure.h"
 #include "core/base/thread_pool.h"
 #include "core/tensor/derived_sources.h"
+#include "core/analysis/compare/logical_pairs.h"
+#include "core/training/model_weights.h"
+#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 #include <array>
@@ -78,23 +81,17 @@ PairResult compareElements(const Tensor& left, const Tensor& right, const Tolera
     return result;
 }
 
-/// safetensors keeps one name of a tied weight, and a state dict all of them.
-void explainTiedNames(Comparison& comparison)
+std::vector<Total> totalsByTensor(const Checkpoint& checkpoint)
 {
-    std::unordered_map<const TensorSource*, PairResult*> unmatched;
-    for (std::size_t i = 0; i < comparison.results.size(); ++i) { // The unmatched come first.
-        const std::array sides{comparison.leftOf(i), comparison.rightOf(i)};
-        if (sides[0] == nullptr || sides[1] == nullptr) {
-            unmatched.emplace((sides[0] != nullptr ? sides[0] : sides[1])->stored.get(), &comparison.results[i]);
-            continue;
-        }
-        for (const Tensor* tensor : sides) {
-            const auto twin = unmatched.find(tensor->stored.get());
-            if (twin != unmatched.end() && (twin->second->status == Status::OnlyLeft) == (tensor == sides[0])) {
-                twin->second->explanation = fmt::format("Only another name for {}, to which it is tied.", tensor->key);
-            }
+    const ParameterLinks links = linkParameters(checkpoint);
+    const std::vector<bool> weights = modelWeightsOf(checkpoint, links);
+    std::vector<Total> totals(weights.size());
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+        if (weights[i] || links.parts[i] == Part::Moment) {
+            totals[i] = weights[i] ? Total::Weights : Total::Moments;
         }
     }
+    return totals;
 }
 
 bool needsReading(const PairResult& result)
@@ -118,7 +115,10 @@ bool isDifference(Status status)
 
 const Difference* PairResult::figures() const
 {
-    return realigned ? &realigned->difference : difference ? &*difference : nullptr;
+    if (realigned) {
+ return &realigned->difference;
+}
+return difference ? &*difference : nullptr;
 }
 
 const Tensor* Comparison::leftOf(std::size_t pair) const
@@ -138,15 +138,46 @@ const std::string& Comparison::keyOf(std::size_t pair) const
     return wscope::keyOf(alignment.pairs[pair], *left, *right);
 }
 
+Total Comparison::totalOf(std::size_t pair) const
+{
+    const Pair& sides = alignment.pairs[pair];
+    if (!sides.left || !sides.right || sides.standsInForTie) {
+        return Total::None;
+    }
+    // A master weight counts where the other side has nothing but that weight.
+    return leftTotals[*sides.left] != Total::None ? leftTotals[*sides.left] : rightTotals[*sides.right];
+}
+
+ComparisonTotals totalsOf(const Comparison& comparison)
+{
+    ComparisonTotals totals;
+    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
+        const Total total = comparison.totalOf(i);
+        const Difference* figures = comparison.results[i].figures();
+        if (total == Total::None || figures == nullptr) {
+            continue;
+        }
+        std::optional<Difference>& sum = total == Total::Weights ? totals.weights : totals.moments;
+        sum = sum.value_or(Difference{}) += *figures;
+        if (total == Total::Weights && comparison.leftOf(i)->values == comparison.rightOf(i)->values) {
+            totals.coversAllWeights = false;
+        }
+    }
+    return totals;
+}
+
 Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignOptions& options,
                            const Tolerance& tolerance)
 {
     Comparison comparison{.left = std::move(left), .right = std::move(right), .tolerance = tolerance};
     comparison.alignment = align(*comparison.left, *comparison.right, options);
+    dropCompanions(comparison.alignment, *comparison.left, *comparison.right);
+    pairTiedNames(comparison.alignment, *comparison.left, *comparison.right);
+    comparison.leftTotals = totalsByTensor(*comparison.left);
+    comparison.rightTotals = totalsByTensor(*comparison.right);
     for (std::size_t i = 0; i < comparison.alignment.pairs.size(); ++i) {
         comparison.results.push_back(resultFromStructure(comparison.leftOf(i), comparison.rightOf(i)));
     }
-    explainTiedNames(comparison);
     return comparison;
 }
 
@@ -157,7 +188,7 @@ void selectPairs(Comparison& comparison, const Selection& selection)
     std::size_t kept = 0;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {
         const std::string& key = comparison.keyOf(i);
-        const std::string& other = comparison.leftOf(i) != nullptr ? comparison.leftOf(i)->key : key;
+        const std::string other = logicalKeyOf(comparison.leftOf(i) != nullptr ? *comparison.leftOf(i) : *comparison.rightOf(i));
         if ((wanted.selects(key) || wanted.selects(other)) && spared.selects(key) && spared.selects(other)) {
             std::swap(comparison.alignment.pairs[kept], comparison.alignment.pairs[i]);
             std::swap(comparison.results[kept++], comparison.results[i]);
@@ -214,7 +245,7 @@ void finishComparison(Comparison& comparison, const Job& job)
 std::vector<std::size_t> differencesOutside(const Comparison& comparison, std::span<const std::string> globs)
 {
     const Selection outside{.drop = {globs.begin(), globs.end()}};
-    const auto isOutside = [&](const Tensor* tensor) { return tensor == nullptr || outside.selects(tensor->key); };
+    const auto isOutside = [&](const Tensor* tensor) { return tensor == nullptr || (outside.selects(tensor->key) && outside.selects(logicalKeyOf(*tensor))); };
     std::vector<std::size_t> pairs;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {
         if (isDifference(comparison.results[i].status) && isOutside(comparison.leftOf(i)) &&

@@ -32,10 +32,14 @@ struct PairResult {
     std::string explanation;              // a sentence, where we can say why
     std::shared_ptr<const Realigned> realigned;
     QuantizationError quantizationError = QuantizationError::NotJudged;
+    double usualError = 0; // the relative L2 that the quantization should give, if it was judged
 
     /// The figures that mean most to a person: those after realigning, if that was done. May be null.
     const Difference* figures() const;
 };
+
+/// Which total a tensor counts towards.
+enum class Total : std::uint8_t { None, Weights, Moments };
 
 struct Comparison {
     CheckpointPtr left;
@@ -43,11 +47,24 @@ struct Comparison {
     Alignment alignment;
     Tolerance tolerance;
     std::vector<PairResult> results; // by pair
+    std::vector<Total> leftTotals; // by tensor
+    std::vector<Total> rightTotals;
 
     const Tensor* leftOf(std::size_t pair) const;
     const Tensor* rightOf(std::size_t pair) const;
     const std::string& keyOf(std::size_t pair) const;
+    Total totalOf(std::size_t pair) const;
 };
+
+/// Sums over the pairs that have been measured. Each is absent if there is no such pair.
+struct ComparisonTotals {
+    std::optional<Difference> weights;
+    std::optional<Difference> moments;
+    /// False if some weights were not read, because an edit left them as they were.
+    bool coversAllWeights = true;
+};
+
+ComparisonTotals totalsOf(const Comparison& comparison);
 
 /// The structure alone, reading no tensor: pairs that need reading are Pending.
 Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignOptions& options = {},

@@ -8,6 +8,8 @@
 #include "core/tensor/mapped_source.h"
 #include "core/tensor/reduce.h"
 #include "core/tensor/views.h"
+#include "core/analysis/compare/quantization_error.h"
+#include "core/conventions/key_meaning.h"
 
 #include <bit>
 #include <cmath>
@@ -62,6 +64,17 @@ std::uint64_t hashOfRowSet(const TensorSource& source, const Job& job)
     return sum;
 }
 
+std::string outcomeOf(const Measured& measured)
+{
+    if (measured.difference.changed == 0) {
+        return "are equal";
+    }
+    if (measured.leftIsCast || measured.rightIsCast) {
+        return "are exactly a cast";
+    }
+    return fmt::format("differ by {} in L2", formatShare(measured.difference.relativeL2()));
+}
+
 class Explainer {
 public:
     Explainer(const Tensor& left, const Tensor& right, PairResult& result, const Job& job)
@@ -80,7 +93,7 @@ public:
         if (farApart && m_left->elements() > 0 && m_right->elements() > 0 && !m_left->shape().empty()) {
             std::ignore = tryTranspose() || tryRotaryOrder() || tryAnyRowOrder() || tryCommonRows() || tryReshape();
         }
-        judgeQuantization();
+        judgeQuantization(m_leftTensor, m_rightTensor, m_result, m_job);
     }
 
 private:
@@ -102,11 +115,8 @@ private:
         if (difference.relativeL2() > bound) {
             return false;
         }
-        const std::string outcome = difference.changed == 0 ? "are equal"
-                                    : measured.leftIsCast || measured.rightIsCast
-                                        ? "are exactly a cast"
-                                        : fmt::format("differ by {} in L2", formatShare(difference.relativeL2()));
-        m_result.explanation = fmt::format("{} {}.", reason, outcome);
+        
+        m_result.explanation = fmt::format("{} {}.", reason, outcomeOf(measured));
         m_result.realigned = std::make_shared<Realigned>(Realigned{left, right, difference});
         return true;
     }
@@ -129,7 +139,7 @@ private:
     /// Gemma scales by 1 + w, and llama.cpp stores that sum, in float32.
     bool tryNormOffset()
     {
-        if (m_left->shape().size() != 1 || m_left->shape() != m_right->shape() || !contains(m_leftTensor.key, "norm")) {
+        if (m_left->shape().size() != 1 || m_left->shape() != m_right->shape() || meaningOf(m_leftTensor.key).module != ModuleKind::Norm) {
             return false;
         }
         const auto plusOne = [](const SourcePtr& source) {
@@ -146,8 +156,8 @@ private:
     bool tryRotaryOrder()
     {
         const auto isQueryOrKey = [](const std::string& key) {
-            return std::ranges::any_of(std::array{"q_proj.", "k_proj.", "attn_q.", "attn_k.", ".wq.", ".wk."},
-                                       [&](std::string_view name) { return contains(key, name); });
+            const ModuleKind kind = meaningOf(key).module;
+return kind == ModuleKind::Query || kind == ModuleKind::Key;
         };
         if (m_left->shape() != m_right->shape() ||
             (!isQueryOrKey(m_leftTensor.key) && !isQueryOrKey(m_rightTensor.key))) {
@@ -208,41 +218,6 @@ private:
         return m_left->shape() != m_right->shape() && m_left->elements() == m_right->elements() &&
                accept(m_left, reinterpretSource(m_right, m_right->dtype(), m_left->shape()),
                       "Only the shape differs; in order, the values", m_bound);
-    }
-
-    void judgeQuantization()
-    {
-        const std::optional<double> left = usualError(m_leftTensor);
-        const std::optional<double> right = usualError(m_rightTensor);
-        const Difference* figures = m_result.figures();
-        if (figures == nullptr || figures->changed == 0 || (!left && !right) ||
-            m_leftTensor.dtype() == m_rightTensor.dtype()) {
-            return;
-        }
-        const double usual = std::hypot(left.value_or(0), right.value_or(0));
-        const DType coarser = left > right ? m_leftTensor.dtype() : m_rightTensor.dtype();
-        const bool isUsual = figures->relativeL2() <= 2 * usual;
-        m_result.quantizationError = isUsual ? QuantizationError::Usual : QuantizationError::Excessive;
-        m_result.explanation +=
-            fmt::format("{}An error of {} is {} the {} or so that {} should give.",
-                        m_result.explanation.empty() ? "" : " ", formatShare(figures->relativeL2()),
-                        isUsual ? "in line with" : "well above", formatShare(usual), nameOf(coarser));
-    }
-
-    /// The relative L2 error of quantizing normally distributed weights, roughly: it halves with each bit.
-    static std::optional<double> usualError(const Tensor& tensor)
-    {
-        const DTypeInfo& info = infoOf(tensor.dtype());
-        if (tensor.isEncoded()) {
-            return isFloat(info.dtype) ? std::optional(0.21 * rangeOf(info.dtype).epsilon) : std::nullopt;
-        }
-        if (info.kind != DTypeKind::Block) {
-            return std::nullopt;
-        }
-        // All but the fraction, which goes to the scales.
-        double bits = std::floor(8.0 * info.blockBytes / info.blockElements);
-        bits -= info.dtype == DType::Q4_1 || info.dtype == DType::Q5_1 || bits > 8 ? 1 : 0;
-        return std::min(0.7, 1.3 * std::exp2(-bits));
     }
 
     const Tensor& m_leftTensor;

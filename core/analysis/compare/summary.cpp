@@ -13,7 +13,7 @@ namespace wscope {
 namespace {
 
 /// The module that a tensor belongs to, without its layer: "self_attn.q_proj".
-std::string moduleOf(std::string_view key)
+std::string moduleInLayerOf(std::string_view key)
 {
     const std::optional<LayerKey> layer = layerKeyOf(key);
     const std::string_view name = layer && contains(layer->rest, ".") ? layer->rest : key;
@@ -31,7 +31,7 @@ std::string whereChanged(const Comparison& comparison)
     for (std::size_t i = 0; i < comparison.results.size() && (modules.size() <= few || layers.size() <= 1); ++i) {
         if (comparison.results[i].status == Status::Changed) {
             const std::optional<LayerKey> layer = layerKeyOf(comparison.keyOf(i));
-            modules.insert(moduleOf(comparison.keyOf(i)));
+            modules.insert(moduleInLayerOf(comparison.keyOf(i)));
             layers.insert(layer ? joinKey(layer->stack, std::to_string(layer->layer)) : comparison.keyOf(i));
         }
     }
@@ -50,26 +50,53 @@ std::string whereChanged(const Comparison& comparison)
     return ", all in " + listOf(names, few);
 }
 
+bool isWorthQuoting(const std::optional<Difference>& difference)
+{
+    return difference && std::isfinite(difference->relativeL2()) && difference->relativeL2() > 0;
+}
+
+std::string amountOf(const Difference& difference)
+{
+    const double change = difference.relativeL2();
+    return change < 10 ? formatShare(change) : "a factor of " + formatNumber(change, 2);
+}
+
+/// Step counters and random state would swamp a sum over all tensors, so the weights have their own.
+std::string amountSentence(const Comparison& comparison, std::size_t changed, std::size_t first)
+{
+    const ComparisonTotals totals = totalsOf(comparison);
+    std::vector<std::string> clauses;
+    const auto add = [&](std::string_view subject, std::string_view verb, const std::optional<Difference>& difference) {
+        if (isWorthQuoting(difference)) {
+            clauses.push_back(clauses.empty() ? fmt::format("{} {} by {} in L2", subject, verb, amountOf(*difference))
+                                              : fmt::format("{} by {}", toLower(subject), amountOf(*difference)));
+        }
+    };
+    if (changed == 1) {
+        add("It", "differs", *comparison.results[first].figures());
+    }
+    if (changed > 1 || (totals.coversAllWeights && comparison.results.size() > 1)) {
+        add(totals.coversAllWeights ? "The weights" : "The edited weights", "differ", totals.weights);
+    }
+    if (changed > 1) {
+        add("The optimizer's moments", "differ", totals.moments);
+    }
+    const bool weightsStayed = totals.weights && totals.weights->changed == 0;
+    return (clauses.empty() ? "" : " " + listOf(clauses) + ".") + (weightsStayed ? " The weights are the same." : "");
+}
+
 std::string changedSentence(const Comparison& comparison, std::size_t changed, std::size_t matched)
 {
-    Difference total;
-    std::size_t last = 0;
-    for (std::size_t i = 0; i < comparison.results.size(); ++i) {
-        if (comparison.results[i].status == Status::Changed) {
-            total += *comparison.results[i].figures();
-            last = i;
-        }
-    }
+    const auto first = static_cast<std::size_t>(std::ranges::find(comparison.results, Status::Changed, &PairResult::status) - comparison.results.begin());
     std::string text = changed == matched && matched > 1
                            ? fmt::format("All {} changed", countOf(matched, "tensor"))
                            : fmt::format("{} of {} changed", formatInteger(changed), countOf(matched, "tensor"));
-    text += changed == 1 ? ": " + comparison.keyOf(last) : changed < matched ? whereChanged(comparison) : "";
-    if (std::isfinite(total.relativeL2()) && total.relativeL2() > 0) {
-        text += fmt::format(". {} by {} in L2", changed == 1 ? "It differs" : "They differ",
-                            total.relativeL2() < 10 ? formatShare(total.relativeL2())
-                                                    : "a factor of " + formatNumber(total.relativeL2(), 2));
+    if (changed == 1) {
+        text += ": " + comparison.keyOf(first);
+    } else if (changed < matched) {
+        text += whereChanged(comparison);
     }
-    return text + ".";
+    return text + "." + amountSentence(comparison, changed, first);
 }
 
 /// One broken tensor would be lost among the hundreds that a quantization changes.

@@ -1,6 +1,8 @@
 #include "core/analysis/statistics/overview.h"
 
 #include "core/base/numbers.h"
+#include "core/checkpoint/encoding.h"
+#include "core/training/model_weights.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -34,6 +36,23 @@ std::optional<std::int64_t> stepOf(const Checkpoint& checkpoint)
     return std::nullopt;
 }
 
+/// A quantized weight and its companions count under their scheme.
+Share& dtypeShareOf(const Tensor& tensor, std::vector<Share>& shares)
+{
+    if (!tensor.encoding) {
+        return shares[static_cast<std::size_t>(tensor.dtype())];
+    }
+    const auto schemes = shares.begin() + std::ssize(allDTypes());
+    const auto found = std::ranges::find(schemes, shares.end(), tensor.encoding->label, &Share::label);
+    return found != shares.end() ? *found : shares.emplace_back(Share{tensor.encoding->label});
+}
+
+/// Packed codes do not show how many weights they hold.
+bool isCountable(const Tensor& tensor)
+{
+    return !tensor.isEncoded() || tensor.encoding->state == Encoding::State::Decoded;
+}
+
 void keepLargestFirst(std::vector<Share>& shares)
 {
     std::erase_if(shares, [](const Share& share) { return share.tensors == 0; });
@@ -51,6 +70,7 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, c
         overview.byDType.push_back({std::string(info.name)});
     }
     const auto isChosen = [&](std::size_t i) { return chosen.empty() || chosen[i]; };
+    const std::vector<bool> weights = modelWeightsOf(checkpoint, links, chosen);
     std::unordered_set<const TensorSource*> seen;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
@@ -59,17 +79,16 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, c
         }
         const bool isFirst = seen.insert(tensor.stored.get()).second;
         const Part part = links.parts[i];
-        for (Share* share : {&overview.byDType[static_cast<std::size_t>(tensor.dtype())],
+        for (Share* share : {&dtypeShareOf(tensor, overview.byDType),
                              &overview.byPart[static_cast<std::size_t>(part)]}) {
             ++share->tensors;
-            share->elements += isFirst ? tensor.elements() : 0;
+            share->elements += isFirst ? logicalElementsOf(tensor) : 0;
             share->bytes += isFirst ? tensor.bytes() : 0;
         }
-        const auto weight = links.parameterOf[i] ? links.parameters[*links.parameterOf[i]].weight : std::nullopt;
-        const bool standsForWeight = part == Part::Master && !(weight && isChosen(*weight));
         ++overview.tensors;
+        overview.undecoded += isCountable(tensor) ? 0 : 1;
         overview.bytes += isFirst ? tensor.bytes() : 0;
-        overview.parameters += isFirst && (part == Part::Weight || standsForWeight) ? tensor.elements() : 0;
+        overview.parameters += weights[i] && isCountable(tensor) ? logicalElementsOf(tensor) : 0;
     }
     keepLargestFirst(overview.byDType);
     std::erase_if(overview.byPart, [](const Share& share) { return share.tensors == 0; });
@@ -82,6 +101,9 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, c
     if (overview.parameters > 0) {
         overview.headline +=
             fmt::format(" · {} parameter{}", formatCount(overview.parameters), overview.parameters == 1 ? "" : "s");
+    }
+    if (overview.undecoded > 0) {
+        overview.headline += fmt::format(" {} {} not decoded", overview.parameters > 0 ? "and" : "·", countOf(overview.undecoded, "weight"));
     }
     overview.headline += " · " + formatBytes(overview.bytes);
     return overview;

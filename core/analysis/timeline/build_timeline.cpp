@@ -8,6 +8,7 @@
 #include "core/base/thread_pool.h"
 #include "core/formats/opening/steps.h"
 #include "core/io/location.h"
+#include "core/training/model_weights.h"
 
 #include <algorithm>
 #include <map>
@@ -92,10 +93,11 @@ void measureStep(Timeline& timeline, const Checkpoint& checkpoint, const Checkpo
         previous != nullptr ? changesSince(*previous, checkpoint, store, job) : Changes(checkpoint.tensors.size());
     addKeys(timeline, checkpoint);
     TimelineStep& step = timeline.steps.back();
+    const std::vector<bool> weights = modelWeightsOf(checkpoint, linkParameters(checkpoint));
     step.errors = auditErrors(checkpoint, cache, job);
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
-        step.points[positionOf(timeline.keys, tensor.key)] = {cache.find(tensor.values), changes[i]};
+        step.points[positionOf(timeline.keys, tensor.key)] = {cache.find(tensor.values), changes[i], weights[i]};
     }
 }
 

@@ -62,6 +62,17 @@ std::vector<TimelinePoint> Timeline::seriesOf(std::string_view keyOrGroup) const
             continue;
         }
         members.push_back(key);
+    }
+    const auto isWeight = [&](std::size_t key) {
+        return std::ranges::any_of(steps, [&](const TimelineStep& step) { return step.points[key].isWeight; });
+    };
+    if (std::ranges::any_of(members, isWeight)) {
+        std::erase_if(members, std::not_fn(isWeight));
+    } else if (const auto isLarge = [&](std::size_t key) { return std::ranges::any_of(steps, [&](const TimelineStep& step) { return step.points[key].stats && step.points[key].stats->count > 1; }); }; std::ranges::any_of(members, isLarge)) {
+        // Step counters would swamp the moments beside them.
+        std::erase_if(members, std::not_fn(isLarge));
+    }
+    for (const std::size_t key : members) {
         for (std::size_t step = 0; step < steps.size(); ++step) {
             const TimelinePoint& point = steps[step].points[key];
             TimelinePoint& total = series[step];

@@ -12,6 +12,7 @@ namespace wscope {
 struct TimelinePoint {
     std::optional<Stats> stats;       // absent if this step lacks the tensor or cannot read it
     std::optional<Difference> change; // since the step before
+    bool isWeight = false; // so that totals cover it
 };
 
 struct TimelineStep {
@@ -25,7 +26,7 @@ struct Timeline {
     std::vector<std::string> keys; // of any step, in natural order
     std::vector<TimelineStep> steps;
 
-    /// For each step, the figures of a tensor or of all those under a group's key.
+    /// For each step, the figures of a tensor or of a group. A group that holds weights gives theirs alone.
     std::vector<TimelinePoint> seriesOf(std::string_view keyOrGroup) const;
     std::optional<std::size_t> firstBadStep() const;
     /// Keys that are in every step with the same values.

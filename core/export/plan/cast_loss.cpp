@@ -80,7 +80,8 @@ CastLoss lossBetween(const TensorSource& source, const TensorSource& written, co
 CastLoss lossOf(const PlannedTensor& tensor, const Job& job)
 {
     const DType dtype = tensor.written->dtype();
-    const SourcePtr& input = castInput(tensor.source, dtype);
+    const bool isQuantizedAnew = tensor.encoding && tensor.written->shape() != tensor.source.shape();
+    const SourcePtr& input = isQuantizedAnew ? tensor.source.values : castInput(tensor.source, dtype);
     if (tensor.writtenValues == tensor.written && input == tensor.source.values) {
         return lossOfCast(*input, dtype, job);
     }

@@ -5,7 +5,8 @@
 #include "core/formats/opening/folder.h"
 #include "core/formats/opening/open.h"
 #include "core/io/input_errors.h"
-#include "core/quantization/scales.h"
+#include "core/checkpoint/encoding.h"
+#include "core/quantization/declaration.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -30,31 +31,27 @@ void compareKeys(const Checkpoint& written, const std::string& location, const J
     }
 }
 
-void checkScales(const Checkpoint& written, const ExportOptions& options, Cautions& cautions)
+void checkQuantizedWeights(const Checkpoint& written, const ExportOptions& options, Cautions& cautions)
 {
-    if (std::ranges::none_of(written.tensors, [](const Tensor& tensor) { return tensor.isEncoded(); })) {
-        return;
-    }
-    Checkpoint reopened;
+    std::vector<const Tensor*> undecoded;
+    bool needsConfig = false;
     for (const Tensor& tensor : written.tensors) {
-        reopened.tensors.push_back(makeTensor(tensor.key, tensor.stored));
-    }
-    attachScales(reopened);
-    std::vector<std::string> parted;
-    for (std::size_t i = 0; i < written.tensors.size(); ++i) {
-        if (written.tensors[i].isEncoded() && !reopened.tensors[i].isEncoded()) {
-            parted.push_back(written.tensors[i].key);
+        needsConfig = needsConfig || (tensor.isEncoded() && !tensor.encoding->declarationDigest.empty());
+        if (tensor.isEncoded() && tensor.encoding->state != Encoding::State::Decoded) {
+            undecoded.push_back(&tensor);
         }
     }
-    if (!parted.empty()) {
-        cautions.push_back(
-            fmt::format("The scales of {} are left out or no longer named after it, so only its raw codes "
-                        "remain: {}. Keep each with its scales, or cast it to a wider dtype.",
-                        countOf(parted.size(), "fp8 weight"), listOf(parted)));
+    if (!undecoded.empty()) {
+        cautions.push_back(fmt::format("Copied byte for byte, and not decoded: {}. The first is {}: {}.",
+                                       countOf(undecoded.size(), "quantized weight"), undecoded.front()->key,
+                                       undecoded.front()->encoding->fault));
     }
-    if (std::ranges::any_of(written.values, givesBlockSizes) && !infoOf(options.target).splits) {
-        cautions.emplace_back("Only the config says how large the blocks of the fp8 scales are. Without it a reader "
-                              "must guess, so keep it beside the export.");
+    const auto isInSideFile = [](const PlainValue& value) {
+        return value.origin == ValueOrigin::SideFile && quantization::declares(value);
+    };
+    if (needsConfig && !infoOf(options.target).takesSideFiles && std::ranges::any_of(written.values, isInSideFile)) {
+        cautions.emplace_back("Only the config says how the weights are packed and how large the blocks of their scales "
+                              "are. Keep it beside the export, or export to a folder.");
     }
 }
 
@@ -75,7 +72,7 @@ Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, con
     if (!options.sideFilesFrom.empty()) {
         compareKeys(written, options.sideFilesFrom, job, cautions);
     }
-    checkScales(written, options, cautions);
+    checkQuantizedWeights(written, options, cautions);
 
     if (isPipelineComponent(written)) {
         cautions.push_back(fmt::format("This is only the “{}” folder of a Diffusers pipeline, which needs its "

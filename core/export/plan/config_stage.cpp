@@ -3,6 +3,8 @@
 #include "core/export/plan/stage.h"
 #include "core/formats/side_files/other_files.h"
 #include "core/formats/side_files/side_files.h"
+#include "core/quantization/declaration.h"
+#include "core/quantization/recognition.h"
 #include <fmt/ranges.h>
 
 namespace wscope {
@@ -38,11 +40,25 @@ Edit editFor(const std::string& assignment, const Checkpoint& checkpoint, Target
     return edits::setValue(key, assignment.substr(equals + 1));
 }
 
+/// Another folder's config says how to decode only if the weights' own config did not.
+void followDeclaration(Checkpoint& checkpoint, bool wasDeclared, StageContext& context)
+{
+    if (!wasDeclared) {
+        attachEncodings(checkpoint);
+    }
+    if (quantization::isDeclared(checkpoint) && std::ranges::none_of(checkpoint.tensors, &Tensor::isEncoded)) {
+        quantization::removeDeclaration(checkpoint);
+        context.notes.emplace_back("The config declares a quantization that these weights do not have, so that is left out.");
+    }
+}
+
 Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
 {
     const ExportOptions& options = context.options;
     if (!options.sideFilesFrom.empty()) {
+        const bool wasDeclared = quantization::isDeclared(checkpoint);
         replaceSideFiles(checkpoint, options.sideFilesFrom, context.job);
+        followDeclaration(checkpoint, wasDeclared, context);
     }
     if (infoOf(options.target).takesSideFiles) {
         std::ranges::move(addOtherFiles(checkpoint, options.output, context.job), std::back_inserter(context.leftOut));

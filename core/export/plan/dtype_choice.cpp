@@ -9,6 +9,7 @@
 #include "core/formats/opening/open.h"
 #include "core/tensor/reduce.h"
 #include "core/training/model_config.h"
+#include "core/checkpoint/encoding.h"
 
 #include <array>
 #include <fmt/format.h>
@@ -23,7 +24,7 @@ std::optional<DType> requireFloat(std::optional<DType> dtype)
     if (dtype && !isFloat(*dtype)) {
         throw Error(ErrorKind::Invalid, "",
                     fmt::format("an export casts to floating-point dtypes, and {} is not one", nameOf(*dtype)),
-                    "choose one such as bfloat16; Weightscope does not quantize");
+                    "choose one such as bfloat16, or a scheme for --quantize");
     }
     return dtype;
 }
@@ -56,11 +57,15 @@ void followReference(const Checkpoint& checkpoint, const std::string& location, 
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
         const Tensor* match = matches.contains(tensor.stored) ? matches.at(tensor.stored) : nullptr;
+        if (tensor.isCompanion || (tensor.isEncoded() && match != nullptr && match->isEncoded())) {
+            choice.dtypes[i].reset();
+            continue;
+        }
         // Taking a quantized match's dtype without its scales would ruin the values.
         const bool castable =
             match != nullptr && match->stored == match->values &&
             (holdsFloats(tensor) ? isFloat(match->dtype()) : isPlain(tensor.dtype()) && !isFloat(match->dtype()));
-        if (castable || (match != nullptr && match->dtype() == tensor.dtype())) {
+        if (castable || (match != nullptr && !tensor.encoding && match->dtype() == tensor.dtype())) {
             choice.dtypes[i] = match->dtype();
         } else {
             unserved.push_back(tensor.key);
@@ -89,7 +94,7 @@ void keepWhatOverflows(const Checkpoint& checkpoint, DTypeChoice& choice, const 
     std::vector<std::size_t> atRisk;
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
-        if (const std::optional<DType> dtype = choice.dtypes[i]; dtype && dtype != checkpoint.tensors[i].dtype()) {
+        if (const std::optional<DType> dtype = choice.dtypes[i]; isChangedByCast(checkpoint.tensors[i], dtype)) {
             if (const SourcePtr& input = castInput(checkpoint.tensors[i], *dtype);
                 mayOverflow(input->dtype(), *dtype)) {
                 atRisk.push_back(i);
@@ -192,14 +197,24 @@ void noteFloat32(const Checkpoint& checkpoint, std::span<const std::size_t> spar
 
 } // namespace
 
+bool appliesTo(const CastRule& rule, const Tensor& tensor, const Tensor& origin)
+{
+    return std::ranges::any_of(std::array{&tensor, &origin}, [&](const Tensor* named) {
+        return globSelects(rule.glob, named->key) || (named->isEncoded() && globSelects(rule.glob, logicalKeyOf(*named)));
+    });
+}
+
 DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> origins, const ExportOptions& options,
                          const Job& job)
 {
     const std::optional<DType> general = generalDType(checkpoint, options);
     const std::vector<bool> spared = sparedFromCasts(checkpoint);
     DTypeChoice choice;
-    for (const bool isSpared : spared) {
-        choice.dtypes.push_back(isSpared ? std::nullopt : general);
+    // What is to be quantized anew must be decoded first.
+    const std::optional<DType> decoded = general || options.quantize.empty() ? general : computingDTypeOf(checkpoint);
+    for (std::size_t i = 0; i < spared.size(); ++i) {
+        const std::optional<DType> wanted = checkpoint.tensors[i].isEncoded() ? decoded : general;
+        choice.dtypes.push_back(spared[i] ? std::nullopt : wanted);
     }
     std::vector<std::size_t> inFloat32 = spareFloat32(checkpoint, options.target, choice);
     if (!options.dtypeLike.empty()) {
@@ -213,7 +228,7 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> o
         bool matched = false;
         for (std::size_t i = 0; i < spared.size(); ++i) {
             const Tensor& tensor = checkpoint.tensors[i];
-            if (globSelects(rule.glob, tensor.key) || globSelects(rule.glob, origins[i].key)) {
+            if (appliesTo(rule, tensor, origins[i])) {
                 const bool named = holdsFloats(tensor) && (rule.glob == tensor.key || rule.glob == origins[i].key);
                 choice.dtypes[i] = spared[i] && !named ? std::nullopt : requireFloat(rule.dtype);
                 matched = true;

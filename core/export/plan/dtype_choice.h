@@ -10,6 +10,9 @@ struct DTypeChoice {
     std::vector<std::string> notes;
 };
 
+/// A rule matches a key before or after renaming, and a quantized weight by its logical key too.
+bool appliesTo(const CastRule& rule, const Tensor& tensor, const Tensor& origin);
+
 /// `origins` holds each tensor under its key before renaming, which cast rules match too.
 DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> origins, const ExportOptions& options,
                          const Job& job);

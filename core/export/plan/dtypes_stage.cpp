@@ -2,6 +2,7 @@
 #include "core/export/plan/dtype_choice.h"
 #include "core/export/plan/stage.h"
 #include "core/training/model_config.h"
+#include "core/quantization/declaration.h"
 
 namespace wscope {
 namespace {
@@ -27,7 +28,7 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
     const std::vector<std::size_t> positions = castTensors(checkpoint, choice.dtypes, onOverflowOf(options.onOverflow));
     if (positions.size() < context.origins.size()) {
         context.followTensors(positions);
-        if (hasQuantizationConfig(checkpoint)) {
+        if (quantization::isDeclared(checkpoint)) {
             context.notes.emplace_back(
                 "Only some weights are dequantized, and the config's quantization_config still describes them all.");
         }

@@ -93,6 +93,7 @@ std::vector<std::string> convertArguments(const std::string& source, const Expor
     each("--rename", options.renames);
     const std::string_view dtype = options.dtype ? nameOf(*options.dtype) : "";
     option("--dtype", options.dtypeFromConfig ? "config" : dtype);
+    option("--quantize", options.quantize);
     option("--dtype-like", options.dtypeLike);
     for (const CastRule& rule : options.casts) {
         option("--cast", fmt::format("{}={}", rule.glob, rule.dtype ? nameOf(*rule.dtype) : "keep"));

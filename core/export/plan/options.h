@@ -28,6 +28,7 @@ struct ExportOptions {
     std::string dtypeLike;       // the location of a reference checkpoint
     std::vector<CastRule> casts; // the last match wins, by the key before or after renaming
     OverflowPolicy onOverflow = OverflowPolicy::Error;
+    std::string quantize; // the name of a quantization::Rounding; a cast rule spares a tensor from it
 
     std::string output;
     Target target = Target::SafetensorsFile;

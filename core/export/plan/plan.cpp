@@ -7,7 +7,9 @@
 #include "core/formats/formats.h"
 #include "core/io/location.h"
 #include "core/io/platform/output.h"
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
+#include "core/quantization/widening.h"
+#include "core/checkpoint/encoding.h"
 
 namespace wscope {
 namespace {
@@ -27,11 +29,11 @@ void checkOutputName(const ExportOptions& options)
 void listTensors(Checkpoint written, std::vector<Tensor> origins, ExportPlan& plan)
 {
     // A loader applies the scales that it finds beside the written codes.
-    attachScales(written);
+    attachEncodings(written);
     plan.tensors.reserve(origins.size());
     for (std::size_t i = 0; i < origins.size(); ++i) {
         Tensor& tensor = written.tensors[i];
-        plan.tensors.push_back({std::move(tensor.key), std::move(origins[i]), tensor.stored, tensor.values});
+        plan.tensors.push_back({std::move(tensor.key), std::move(origins[i]), tensor.stored, tensor.values, tensor.encoding, tensor.isCompanion});
     }
 }
 
@@ -47,6 +49,7 @@ void runStages(ExportPlan& plan, const Job& job)
             digest.addField(setting);
         }
     }
+    requireWholeGroups(checkpoint);
     plan.source = context.source;
     plan.stagesDigest = digest.finish();
     plan.sourceBytes = context.selectedBytes;
@@ -58,6 +61,19 @@ void runStages(ExportPlan& plan, const Job& job)
 }
 
 } // namespace
+
+std::string PlannedTensor::sourceLabel() const
+{
+    if (isAdded()) {
+        return {};
+    }
+    return source.isEncoded() ? source.encoding->label : std::string(nameOf(source.dtype()));
+}
+
+std::string PlannedTensor::writtenLabel() const
+{
+    return encoding && !isCompanion ? encoding->label : std::string(nameOf(written->dtype()));
+}
 
 ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job)
 {

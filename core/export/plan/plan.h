@@ -11,7 +11,16 @@ struct PlannedTensor {
     SourcePtr written;
     SourcePtr writtenValues; // what a loader will make of it, with any scales applied
 
-    bool isCast() const { return written->dtype() != source.dtype(); }
+    std::shared_ptr<const Encoding> encoding; // if it is written as a quantized weight, or as a companion of one
+    bool isCompanion = false;
+
+    /// True for a scale or the like that quantizing has made. Its source is then its weight's.
+    bool isAdded() const { return isCompanion && !source.isCompanion; }
+    bool isCast() const { return written != source.stored && !isAdded(); }
+    std::uint64_t sourceBytes() const { return isAdded() ? 0 : source.bytes(); }
+    /// A dtype, or a scheme such as "int4".
+    std::string sourceLabel() const;
+    std::string writtenLabel() const;
 };
 
 /// Every file, offset and size of an export, known before a byte is written.

@@ -99,7 +99,7 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
 {
     const ExportOptions& options = context.options;
     requireMatches(checkpoint, options.selection);
-    checkpoint = selected(std::move(checkpoint), options.selection);
+    checkpoint = selected(std::move(checkpoint), options.selection, Companions::FollowWeight);
     context.origins = checkpoint.tensors;
     if (!options.root.empty()) {
         takeRoot(checkpoint, context);

@@ -5,7 +5,7 @@ namespace wscope {
 std::span<const Stage> exportStages()
 {
     static const std::array all{
-        stages::recipe(), stages::config(), stages::selection(), stages::names(), stages::dtypes(),
+        stages::recipe(), stages::config(), stages::selection(), stages::names(), stages::dtypes(), stages::quantizing(),
     };
     return all;
 }

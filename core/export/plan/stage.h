@@ -41,6 +41,7 @@ Stage config();
 Stage selection();
 Stage names();
 Stage dtypes();
+Stage quantizing();
 } // namespace stages
 
 } // namespace wscope

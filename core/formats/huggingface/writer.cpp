@@ -9,6 +9,7 @@
 #include "core/formats/side_files/training_files.h"
 #include "core/formats/side_files/weight_files.h"
 #include "core/io/url.h"
+#include "core/conventions/ties.h"
 
 #include <fmt/format.h>
 
@@ -47,16 +48,16 @@ private:
 /// transformers fills in the output embedding from the input one, if the config says that they are tied.
 TensorList withoutTiedHead(TensorList tensors, const Checkpoint& checkpoint, Layout& layout)
 {
-    const PlainValue* tied = checkpoint.findValue("config.tie_word_embeddings");
-    const Tensor* head = checkpoint.findTensor("lm_head.weight");
-    if (tied == nullptr || !tied->value.isTrue() || head == nullptr) {
+    const std::optional<HeadTie> tie = headTieOf(checkpoint);
+    const Tensor* head = tie ? tie->head : nullptr;
+    if (head == nullptr || !tie->isTied || head->encoding || (!tie->isCausalModel && checkpoint.findValue(tiedSetting) == nullptr)) {
         return tensors;
     }
     const auto twin = std::ranges::find_if(
         tensors, [&](const Tensor* other) { return other != head && other->stored == head->stored; });
     if (twin != tensors.end()) {
         layout.notes.push_back(
-            fmt::format("lm_head.weight is tied to {}, so it is stored once, as transformers does.", (*twin)->key));
+            fmt::format("{} is tied to {}, so it is stored once, as transformers does.", head->key, (*twin)->key));
         std::erase(tensors, head);
     }
     return tensors;

@@ -6,7 +6,7 @@
 #include "core/formats/opening/file_formats.h"
 #include "core/formats/opening/rank_pieces.h"
 #include "core/formats/side_files/side_files.h"
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
 
 #include <fmt/format.h>
 
@@ -115,7 +115,7 @@ Checkpoint openCheckpoint(std::string_view location, const OpenOptions& options,
     const JobScope scope(job);
     Checkpoint checkpoint = Opener(options, job).open(resolveLocation(location));
     checkpoint.location = unpinnedLocation(checkpoint.location, location);
-    attachScales(checkpoint);
+    attachEncodings(checkpoint);
     return checkpoint;
 }
 

@@ -13,7 +13,7 @@ namespace {
 bool isSideFile(std::string_view name)
 {
     static const NamePattern pattern(
-        R"((.*_)?config(_.*)?\.json|(trainer_state|special_tokens_map|added_tokens|normalizer|modules|params|tekken)\.json)"
+        R"((.*_)?config(_.*)?\.json|(trainer_state|special_tokens_map|added_tokens|normalizer|modules|params|quanto_qmap|tekken)\.json)"
         R"(|(tokenizer|vocab|merges|chat_template|spiece|sentencepiece|bpe)[\w.-]*\.(json|txt|model|jinja|codes|v\d+))"
         R"(|[\w.-]+\.(tiktoken|spm)|tiktoken\.model|(modeling|configuration|tokenization|\w*processing|modular)\w*\.py)"
         R"(|(?i:(readme|licen[cs]e|notice|use_policy)[\w-]*(\.md|\.txt)?))");

@@ -1,5 +1,5 @@
 #include "core/export/plan/plan.h"
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
 #include "tests/core/test_tensors.h"
 
 namespace wscope {
@@ -19,7 +19,7 @@ ExportPlan planOf(const ExportOptions& options, bool withPackedWeight = false)
     }
     checkpoint.values.push_back(
         {.key = "config.quantization_config.bits", .value = 8, .origin = ValueOrigin::SideFile});
-    attachScales(checkpoint);
+    attachEncodings(checkpoint);
     return planExport(shared(checkpoint), options);
 }
 

@@ -2,7 +2,7 @@
 #include "core/export/plan/cast_loss.h"
 #include "core/export/write/run.h"
 #include "core/formats/formats.h"
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
 #include "tests/core/test_tensors.h"
 
 namespace wscope {
@@ -106,7 +106,7 @@ TEST(Stages, MeasureLossOnValuesAndNotOnCodes)
 {
     Checkpoint model = checkpointOf(
         {{"fc.weight", sourceOf(DType::Float8E4M3, {1, 2}, {1.125, 2})}, {"fc.weight_scale", floatSource({}, {100})}});
-    attachScales(model);
+    attachEncodings(model);
     double largest = 0;
     measureCastLoss(planExport(shared(model), {.dtype = DType::Float8E5M2}), {},
                     [&](std::size_t, const CastLoss& loss) { largest = loss.rounding.largestFinite; });

@@ -1,4 +1,4 @@
-#include "core/quantization/scales.h"
+#include "core/quantization/recognition.h"
 #include "core/tensor/boxes.h"
 #include "core/tensor/derived_sources.h"
 #include "core/tensor/partitions.h"
@@ -190,9 +190,9 @@ TEST(Scales, ApplyPerTensorPerChannelAndPerBlock)
         const SourcePtr twos = floatSource(shape, std::vector<float>(elementCount(shape), 2));
         checkpoint.tensors = {makeTensor("a.weight", castSource(twos, DType::Float8E4M3)),
                               makeTensor("a.weight_scale_inv", ramp(scales))};
-        attachScales(checkpoint);
+        attachEncodings(checkpoint);
         const SourcePtr values = checkpoint.tensors[0].values;
-        attachScales(checkpoint);
+        attachEncodings(checkpoint);
         EXPECT_EQ(checkpoint.tensors[0].values, values);
         return values;
     };
