@@ -4,6 +4,7 @@
 #include "core/analysis/report/report.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 
 #include <fmt/format.h>
 
@@ -22,8 +23,9 @@ Value rowOf(const Comparison& comparison, std::size_t pair)
         row.emplace_back("explanation", result.explanation);
     }
     if (result.quantizationError != QuantizationError::NotJudged) {
-        row.emplace_back("quantization", Value::dict({{"usual_rel_l2", result.usualError},
-                                                      {"excessive", result.quantizationError == QuantizationError::Excessive}}));
+        row.emplace_back("quantization",
+                         Value::dict({{"usual_rel_l2", result.usualError},
+                                      {"excessive", result.quantizationError == QuantizationError::Excessive}}));
     }
     if (result.realigned) {
         Value::Fields figures;
@@ -60,8 +62,8 @@ std::vector<std::string> cellsOf(const Comparison& comparison, std::size_t pair)
     const PairResult& result = comparison.results[pair];
     std::string remark = result.explanation;
     if (result.status == Status::Reshaped) {
-        remark = fmt::format("{} → {}. {}", formatShape(comparison.leftOf(pair)->shape()),
-                             formatShape(comparison.rightOf(pair)->shape()), remark);
+        remark = fmt::format("{} → {}. {}", formatShape(logicalShapeOf(*comparison.leftOf(pair))),
+                             formatShape(logicalShapeOf(*comparison.rightOf(pair))), remark);
     }
     const std::string status(nameOf(result.status));
     const Difference* figures = result.figures();

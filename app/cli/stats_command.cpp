@@ -62,7 +62,7 @@ std::string sparkline(const Histogram& histogram)
 
 std::vector<std::string> cellsOf(const Tensor& tensor, const Measurement& measured)
 {
-    const std::string dtype(tensor.isEncoded() ? tensor.encoding->label : infoOf(tensor.dtype()).shortName);
+    const std::string dtype(typeLabelOf(tensor));
     if (!measured.stats) {
         return {tensor.key, dtype, "-", "-", "-", "-", "-", "-", "-", "-", "unreadable: " + measured.failure};
     }

@@ -26,11 +26,22 @@ std::string logicalKeyOf(const Tensor& tensor)
     return tensor.key.substr(0, tensor.key.size() - tensor.encoding->storedName.size()) + tensor.encoding->logicalName;
 }
 
+const Shape& logicalShapeOf(const Tensor& tensor)
+{
+    return tensor.isEncoded() ? tensor.values->shape() : tensor.shape();
+}
+
+std::string_view typeLabelOf(const Tensor& tensor)
+{
+    return tensor.isEncoded() ? std::string_view(tensor.encoding->label) : infoOf(tensor.dtype()).shortName;
+}
+
 bool isNeededByWeight(const Tensor& tensor)
 {
-    return tensor.isCompanion && std::ranges::any_of(tensor.encoding->companions, [&](const Encoding::Companion& companion) {
-        return companion.stored == tensor.stored && companion.use != Encoding::Use::Activation;
-    });
+    return tensor.isCompanion &&
+           std::ranges::any_of(tensor.encoding->companions, [&](const Encoding::Companion& companion) {
+               return companion.stored == tensor.stored && companion.use != Encoding::Use::Activation;
+           });
 }
 
 std::uint64_t logicalElementsOf(const Tensor& tensor)

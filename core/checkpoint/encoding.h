@@ -50,6 +50,7 @@ struct Encoding {
 
     Shape block; // of the codes that share a scale, cut to the size of the weight
     unsigned codeBits = 0;
+    float commonZero = 0;          // taken from every code
     std::uint64_t groups = 0;      // in a row, which a GroupIndex must stay below
     bool isInteger = false;        // its levels are evenly spaced
     bool hasSignedScales = false;  // so a negative one is healthy
@@ -62,6 +63,12 @@ struct Encoding {
 
 /// The key that a tensor has once it is decoded: "fc.weight" for "fc.qweight". For any other tensor, its own.
 std::string logicalKeyOf(const Tensor& tensor);
+
+/// Its shape once it is decoded. For any other tensor, and for one that cannot be decoded, the stored one.
+const Shape& logicalShapeOf(const Tensor& tensor);
+
+/// A scheme such as "int4", or else the short name of the dtype.
+std::string_view typeLabelOf(const Tensor& tensor);
 
 /// True for a companion that its weight cannot be decoded without.
 bool isNeededByWeight(const Tensor& tensor);

@@ -1,6 +1,7 @@
 #include "core/checkpoint/nested_value.h"
 
 #include "core/checkpoint/key_tree.h"
+#include <map>
 
 namespace wscope {
 namespace {
@@ -24,13 +25,31 @@ Value rebuilt(const KeyTree& tree, std::size_t node, const std::vector<PlainValu
     return Value::list(std::move(items));
 }
 
+/// By value, whether it is an empty dict with another value inside it.
+std::vector<bool> filledDicts(const std::vector<PlainValue>& values)
+{
+    std::map<std::string_view, std::size_t> depths;
+    for (const PlainValue& value : values) {
+        depths.emplace(value.key, value.nesting.size());
+    }
+    std::vector<bool> filled;
+    for (const PlainValue& value : values) {
+        const bool isEmptyDict = value.value.isDict() && value.value.fields().empty();
+        const auto next = isEmptyDict ? depths.lower_bound(value.key + ".") : depths.end();
+        filled.push_back(next != depths.end() && isUnder(next->first, value.key) &&
+                         (next->second == 0 || next->second != value.nesting.size()));
+    }
+    return filled;
+}
+
 } // namespace
 
 Value nestedValueOf(std::string_view stem, const std::vector<PlainValue>& values)
 {
     KeyTree tree;
-    // Empty dicts go last, so that they give way to what has been set inside them.
-    for (const bool emptyDicts : {false, true}) {
+    const std::vector<bool> isFilled = filledDicts(values);
+    // An empty dict gives way to what has been set inside it. All else keeps its order, which some configs go by.
+    for (const bool filled : {false, true}) {
         for (std::size_t i = 0; i < values.size(); ++i) {
             const PlainValue& value = values[i];
             Nesting nesting = value.nesting;
@@ -38,7 +57,7 @@ Value nestedValueOf(std::string_view stem, const std::vector<PlainValue>& values
                 nesting = {{StepKind::TextKey, static_cast<std::uint32_t>(stem.size())},
                            {StepKind::TextKey, static_cast<std::uint32_t>(value.key.size() - stem.size() - 1)}};
             }
-            if ((value.value.isDict() && value.value.fields().empty()) == emptyDicts) {
+            if (isFilled[i] == filled) {
                 tree.add(value.key, nesting, i);
             }
         }

@@ -19,8 +19,8 @@ namespace {
 using namespace quantization;
 
 /// The first that recognises a tensor takes it.
-constexpr std::array schemes{&bitsandbytes, &compressedTensors, &gptq,   &awq,     &modelOpt,
-                             &gptOss,       &mlx,               &quanto, &torchao, &fp8};
+constexpr std::array schemes{&bitsandbytes, &compressedTensors, &gptq, &awq, &modelOpt, &gptOss, &mlx,
+                             &quanto,       &torchao,           &fp8};
 
 constexpr auto activationNames = std::to_array<std::string_view>(
     {"input_scale", "input_global_scale", "input_zero_point", "input_scale_ub", "output_scale", "output_zero_point",
@@ -47,8 +47,9 @@ SourcePtr undecodable(const Tensor& tensor, const Encoding& encoding)
         encoding.state == Encoding::State::UnknownScheme || encoding.state == Encoding::State::UnknownVariant;
     return unreadableSource(DType::Float32, tensor.shape(),
                             Error(ErrorKind::Unsupported, tensor.key, encoding.fault,
-                                  isUnknown ? "dequantize it with the library that wrote it"
-                                            : "download or quantize the model again, with the config that belongs to it"));
+                                  isUnknown
+                                      ? "dequantize it with the library that wrote it"
+                                      : "download or quantize the model again, with the config that belongs to it"));
 }
 
 void adopt(Encoding& encoding, const Decoding& decoding, const std::string& key)
@@ -58,8 +59,10 @@ void adopt(Encoding& encoding, const Decoding& decoding, const std::string& key)
     encoding.codes = decoding.codes;
     encoding.levels = decoding.levels;
     encoding.scales = reinterpretSource(castSource(decoding.scales, DType::Float32), DType::Float32, counts);
-    std::ranges::transform(decoding.block, decoding.codes->shape(), std::back_inserter(encoding.block), std::ranges::min);
+    std::ranges::transform(decoding.block, decoding.codes->shape(), std::back_inserter(encoding.block),
+                           std::ranges::min);
     encoding.codeBits = decoding.bits;
+    encoding.commonZero = decoding.commonZero;
     encoding.groups = counts.back();
     encoding.isInteger = !decoding.levels && !isFloat(decoding.codes->dtype());
     encoding.hasSignedScales = decoding.hasSignedScales;
@@ -68,7 +71,8 @@ void adopt(Encoding& encoding, const Decoding& decoding, const std::string& key)
 
 class Recogniser {
 public:
-    explicit Recogniser(Checkpoint& checkpoint) : m_checkpoint(checkpoint), m_index(checkpoint), m_declaration(checkpoint)
+    explicit Recogniser(Checkpoint& checkpoint)
+        : m_checkpoint(checkpoint), m_index(checkpoint), m_declaration(checkpoint)
     {
     }
 
@@ -89,11 +93,13 @@ public:
         for (const Found& group : found) {
             // Tied names share their values too.
             std::vector<SourcePtr> sources{group.encoding->stored};
-            std::ranges::transform(group.encoding->companions, std::back_inserter(sources), &Encoding::Companion::stored);
+            std::ranges::transform(group.encoding->companions, std::back_inserter(sources),
+                                   &Encoding::Companion::stored);
             group.encoding->values = valuesBySources.try_emplace(sources, group.encoding->values).first->second;
             m_checkpoint.tensors[group.weight].values = group.encoding->values;
         }
         attachUnknown();
+        keepRefusals();
     }
 
 private:
@@ -110,9 +116,23 @@ private:
         }
         for (Tensor& tensor : m_checkpoint.tensors) {
             if (tensor.encoding && !current.contains(tensor.encoding.get())) {
+                if (tensor.isEncoded() && tensor.encoding->state != Encoding::State::Decoded) {
+                    m_refusals.emplace(tensor.stored.get(), std::pair(tensor.encoding->fault, tensor.values));
+                }
                 tensor.values = tensor.isCompanion ? tensor.values : makeTensor(tensor.key, tensor.stored).values;
                 tensor.encoding.reset();
                 tensor.isCompanion = false;
+            }
+        }
+    }
+
+    /// A weight that is refused for the same reason as before keeps its `values`, and so does not count as edited.
+    void keepRefusals()
+    {
+        for (Tensor& tensor : m_checkpoint.tensors) {
+            const auto before = tensor.isEncoded() ? m_refusals.find(tensor.stored.get()) : m_refusals.end();
+            if (before != m_refusals.end() && before->second.first == tensor.encoding->fault) {
+                tensor.values = before->second.second;
             }
         }
     }
@@ -127,7 +147,8 @@ private:
                        return m_checkpoint.tensors[i].stored == companion.stored;
                    });
         });
-        const bool isRedeclared = !m_declaration.digest().empty() && m_declaration.digest() != encoding.declarationDigest;
+        const bool isRedeclared =
+            !m_declaration.digest().empty() && m_declaration.digest() != encoding.declarationDigest;
         return encoding.state == Encoding::State::Decoded && weight.stored == encoding.stored && present == needed &&
                !isRedeclared;
     }
@@ -205,8 +226,8 @@ private:
 
     void attachUnknown()
     {
-        const bool isKnownMethod = std::ranges::any_of(
-            schemes, [&](const Scheme* scheme) { return scheme->name == m_declaration.method(); });
+        const bool isKnownMethod =
+            std::ranges::any_of(schemes, [&](const Scheme* scheme) { return scheme->name == m_declaration.method(); });
         for (UnknownGroup& group : unknownGroupsIn(m_checkpoint, m_declaration, isKnownMethod)) {
             const auto encoding = std::make_shared<Encoding>(std::move(group.encoding));
             attach(encoding, group.weight, group.companions);
@@ -218,6 +239,7 @@ private:
     Checkpoint& m_checkpoint;
     TensorIndex m_index;
     Declaration m_declaration;
+    std::unordered_map<const TensorSource*, std::pair<std::string, SourcePtr>> m_refusals; // a fault and its values
 };
 
 } // namespace

@@ -16,7 +16,8 @@ ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& opti
 
 bool haveSameCasts(const ExportPlan& a, const ExportPlan& b)
 {
-    return a.options.onOverflow == b.options.onOverflow &&
+    return a.options.onOverflow == b.options.onOverflow && a.options.quantize == b.options.quantize &&
+           a.options.dtype == b.options.dtype &&
            std::ranges::equal(a.tensors, b.tensors, [](const PlannedTensor& one, const PlannedTensor& other) {
                return one.source.stored == other.source.stored && one.written->dtype() == other.written->dtype();
            });
@@ -30,8 +31,10 @@ CastLosses castLosses(const PlanPtr& plan, const Job& job)
         const std::scoped_lock lock(mutex);
         losses.byTensor.emplace_back(position, loss);
     });
-    std::ranges::sort(losses.byTensor, std::greater(), [](const auto& one) {
-        return std::tuple(one.second.overflows, one.second.flushedToZero, one.second.rounding.largestFinite,
+    std::ranges::sort(losses.byTensor, std::greater(), [&](const auto& one) {
+        // Quantizing turns small values to zero by design, so there the error alone says what is worst.
+        const double error = plan->options.quantize.empty() ? 0 : one.second.rounding.relativeL2();
+        return std::tuple(one.second.overflows, error, one.second.flushedToZero, one.second.rounding.largestFinite,
                           ~one.first);
     });
     for (const CastLoss& loss : losses.byTensor | std::views::values) {

@@ -3,6 +3,7 @@
 #include "core/analysis/report/report.h"
 #include "core/analysis/statistics/scan_store.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/edit/no_change.h"
 #include "core/formats/opening/open.h"
 #include "core/service/large.h"
@@ -60,6 +61,11 @@ SnapshotPtr indexed(Checkpoint content, Recipe recipe, std::vector<bool> edited,
 {
     const CheckpointPtr checkpoint = shareLarge(std::move(content));
     Snapshot snapshot{.checkpoint = checkpoint, .recipe = std::move(recipe), .index = TensorIndex(*checkpoint)};
+    for (std::uint32_t i = 0; i < checkpoint->tensors.size(); ++i) {
+        if (const Tensor& tensor = checkpoint->tensors[i]; tensor.isEncoded() && logicalKeyOf(tensor) != tensor.key) {
+            snapshot.logicalKeys.emplace(i, logicalKeyOf(tensor));
+        }
+    }
     snapshot.order = naturalOrder(snapshot);
     job.throwIfStopped();
     snapshot.edited = std::move(edited);
@@ -128,3 +134,12 @@ const std::string& firstTiedKey(const Snapshot& snapshot, std::uint32_t position
 }
 
 } // namespace wscope::service
+
+const std::string& wscope::Snapshot::keyOf(std::uint32_t item) const
+{
+    if (!isTensor(item)) {
+        return value(item).key;
+    }
+    const auto logical = logicalKeys.find(item);
+    return logical != logicalKeys.end() ? logical->second : tensor(item).key;
+}

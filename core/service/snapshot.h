@@ -30,6 +30,8 @@ struct Snapshot {
     std::vector<std::uint32_t> order;
     std::vector<bool> edited;   // by tensor
     std::vector<bool> repeated; // by tensor: it is tied to one that comes before it
+    /// By tensor, for the quantized weights that are stored under another key.
+    std::unordered_map<std::uint32_t, std::string> logicalKeys;
     ParameterLinks links;
     Lazy<ParameterLinks> linksWithSteps;
     Overview overview;
@@ -38,7 +40,8 @@ struct Snapshot {
     bool isTensor(std::uint32_t item) const { return item < checkpoint->tensors.size(); }
     const Tensor& tensor(std::size_t position) const { return checkpoint->tensors[position]; }
     const PlainValue& value(std::uint32_t item) const { return checkpoint->values[item - checkpoint->tensors.size()]; }
-    const std::string& keyOf(std::uint32_t item) const { return isTensor(item) ? tensor(item).key : value(item).key; }
+    /// For a quantized weight, its logical key.
+    const std::string& keyOf(std::uint32_t item) const;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 
 #include <QDir>
 
@@ -125,14 +126,20 @@ bool isOnlyAKey(DType dtype, const Shape& shape)
     return dtype == DType::Unknown && shape.empty();
 }
 
-QString dtypeCell(DType dtype)
+QString dtypeCell(const Tensor& tensor)
 {
-    return dtype == DType::Unknown ? "?" : toQt(infoOf(dtype).shortName);
+    return tensor.dtype() == DType::Unknown ? "?" : toQt(typeLabelOf(tensor));
 }
 
-QString shapeCell(DType dtype, const Shape& shape)
+QString typeText(const Tensor& tensor)
 {
-    return isOnlyAKey(dtype, shape) ? "?" : shapeText(shape).remove(' ');
+    return toQt(tensor.isEncoded() ? typeLabelOf(tensor) : nameOf(tensor.dtype()));
+}
+
+QString shapeCell(const Tensor& tensor)
+{
+    const bool isUnknown = isOnlyAKey(tensor.dtype(), tensor.shape()) || (tensor.isEncoded() && !tensor.isReadable());
+    return isUnknown ? "?" : shapeText(logicalShapeOf(tensor)).remove(' ');
 }
 
 } // namespace wscope::ui

@@ -8,6 +8,10 @@
 #include <QStringList>
 
 /// Core's words and numbers as Qt strings.
+namespace wscope {
+struct Tensor;
+} // namespace wscope
+
 namespace wscope::ui {
 
 QString toQt(std::string_view text);
@@ -44,7 +48,9 @@ QString shapeText(const Shape& shape);
 /// True for a tensor in a missing shard, whose dtype and shape are unknown. It must not be shown as a scalar.
 bool isOnlyAKey(DType dtype, const Shape& shape);
 /// For the narrow columns of a list.
-QString dtypeCell(DType dtype);
-QString shapeCell(DType dtype, const Shape& shape);
+QString dtypeCell(const Tensor& tensor);
+QString shapeCell(const Tensor& tensor);
+/// A quantized weight's scheme, or else the dtype's full name.
+QString typeText(const Tensor& tensor);
 
 } // namespace wscope::ui

@@ -8,7 +8,7 @@ namespace {
 
 QString typeText(const Tensor* tensor)
 {
-    return tensor == nullptr ? "–" : dtypeCell(tensor->dtype()) + " " + shapeCell(tensor->dtype(), tensor->shape());
+    return tensor == nullptr ? "–" : dtypeCell(*tensor) + " " + shapeCell(*tensor);
 }
 
 /// Where "816 of 1,089" is too wide for the column, the total goes.
@@ -86,7 +86,7 @@ ComparisonTree withChanges(ComparisonStatePtr state, KeyTreePtr keys)
                        .status = result.status,
                        .pending = result.status == Status::Pending,
                        .difference = difference,
- .rank = rankOf(state->comparison.totalOf(pair))};
+                       .rank = rankOf(state->comparison.totalOf(pair))};
     }));
     return {std::move(state), std::move(keys), std::move(changes), largest};
 }

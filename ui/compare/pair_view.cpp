@@ -1,5 +1,6 @@
 #include "ui/compare/pair_view.h"
 
+#include "core/checkpoint/encoding.h"
 #include "ui/base/text.h"
 #include "ui/compare/comparison_tree_model.h"
 #include "ui/compare/difference_metrics.h"
@@ -15,8 +16,8 @@ QString sideText(const Tensor* tensor, const std::string& shownKey)
     if (tensor == nullptr) {
         return "absent";
     }
-    return dotted({tensor->key == shownKey ? QString() : oneLine(tensor->key), toQt(nameOf(tensor->dtype())),
-                   shapeText(tensor->shape())});
+    return dotted({tensor->key == shownKey ? QString() : oneLine(tensor->key), typeText(*tensor),
+                   shapeText(logicalShapeOf(*tensor))});
 }
 
 } // namespace

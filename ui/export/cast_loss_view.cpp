@@ -1,5 +1,6 @@
 #include "ui/export/cast_loss_view.h"
 
+#include "core/checkpoint/encoding.h"
 #include "core/io/location.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/tensor/histogram_view.h"
@@ -8,9 +9,12 @@
 #include "ui/widgets/metric_strip.h"
 #include "ui/widgets/tables/list_table_model.h"
 #include "ui/widgets/tables/table_view.h"
+#include <QPushButton>
 
 namespace wscope::ui {
 namespace {
+
+constexpr int overflowColumn = 3;
 
 Tone toneFor(std::uint64_t count, Tone ifAny)
 {
@@ -21,6 +25,11 @@ Tone toneFor(std::uint64_t count, Tone ifAny)
 
 CastLossView::CastLossView(QWidget* parent)
     : QWidget(parent), m_losses(std::make_shared<CastLosses>()), m_loader(new Loader), m_total(new MetricStrip),
+      m_spare(pushButton("Spare this tensor", this,
+                         [this] {
+                             const std::size_t position = m_losses->byTensor[m_table->currentIndex().row()].first;
+                             emit spareWanted(logicalKeyOf(m_losses->plan->tensors[position].source));
+                         })),
       m_model(new ListTableModel({{"Tensor"},
                                   {"Before", true},
                                   {"After", true},
@@ -38,7 +47,10 @@ CastLossView::CastLossView(QWidget* parent)
     m_table->setSelectionMode(QAbstractItemView::SingleSelection);
     QVBoxLayout* layout = column(this);
     layout->addWidget(m_loader);
-    layout->addLayout(row({m_total}, {16, 8, 16, 6}));
+    QHBoxLayout* top = row({m_total, m_spare}, {16, 8, 16, 6});
+    top->setStretchFactor(m_total, 1);
+    m_spare->setToolTip("Keep the selected tensor as it is stored");
+    layout->addLayout(top);
     layout->addWidget(m_table, 1);
     layout->addWidget(m_histogram, 1);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &CastLossView::showHistogram);
@@ -80,8 +92,15 @@ void CastLossView::showLosses(CastLosses losses)
 {
     m_losses = shareLarge(std::move(losses));
     const CastLoss& total = m_losses->total;
+    const bool quantizes = m_losses->plan && !m_losses->plan->options.quantize.empty();
+    m_spare->setVisible(!m_losses->byTensor.empty());
     m_total->setMetrics({});
-    if (m_losses->plan) {
+    if (quantizes) {
+        m_total->setMetrics({{"Tensors rounded", integerText(m_losses->byTensor.size())},
+                             {"Largest error", numberText(total.rounding.largestFinite, 3)},
+                             {"Relative error", numberText(total.rounding.relativeL2(), 3), Tone::Text,
+                              "The L2 norm of the errors over that of the values"}});
+    } else if (m_losses->plan) {
         m_total->setMetrics(
             {{"Tensors cast", integerText(m_losses->byTensor.size())},
              {"Would overflow", integerText(total.overflows), toneFor(total.overflows, Tone::Error)},
@@ -94,14 +113,16 @@ void CastLossView::showLosses(CastLosses losses)
         const auto& [index, loss] = shown->byTensor[position];
         const PlannedTensor& tensor = shown->plan->tensors[index];
         return std::vector<ListTableModel::Text>{
-            {oneLine(tensor.source.key)},
-            {bytesText(tensor.source.bytes()), Tone::Muted},
-            {bytesText(tensor.written->bytes()), Tone::Muted},
+            {oneLine(logicalKeyOf(tensor.source))},
+            {bytesText(tensor.wholeSourceBytes()), Tone::Muted},
+            {bytesText(tensor.wholeWrittenBytes()), Tone::Muted},
             {integerText(loss.overflows), toneFor(loss.overflows, Tone::Error)},
             {integerText(loss.flushedToZero), toneFor(loss.flushedToZero, Tone::Warning)},
             {numberText(loss.rounding.largestFinite, 2)},
             {numberText(loss.rounding.relativeL2(), 2)}};
     });
+    m_table->setColumnHidden(overflowColumn, quantizes && total.overflows == 0);
+    m_table->setColumnHidden(overflowColumn + 1, quantizes);
     m_histogram->setSeries({});
     m_table->setCurrentIndex(m_model->index(0, 0));
     emit measured();
@@ -111,7 +132,7 @@ void CastLossView::showHistogram(const QModelIndex& index)
 {
     if (index.isValid()) {
         const PlannedTensor& tensor = m_losses->plan->tensors[m_losses->byTensor[index.row()].first];
-        m_histogram->markRangeOf(tensor.written->dtype());
+        m_histogram->markRangeOf(tensor.encoding ? DType::Float64 : tensor.written->dtype());
         if (const std::optional<Values> values = service::valuesOf(tensor.source)) {
             m_histogram->setSeries({Series{oneLine(tensor.source.key), *values}});
         }

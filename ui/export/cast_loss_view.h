@@ -4,6 +4,8 @@
 
 #include <QWidget>
 
+class QPushButton;
+
 namespace wscope::ui {
 
 class MetricStrip;
@@ -26,6 +28,7 @@ public:
 
 signals:
     void measured();
+    void spareWanted(const std::string& key);
 
 private:
     void startMeasuring();
@@ -36,6 +39,7 @@ private:
     std::shared_ptr<const CastLosses> m_losses;
     Loader* m_loader;
     MetricStrip* m_total;
+    QPushButton* m_spare;
     ListTableModel* m_model;
     TableView* m_table;
     HistogramView* m_histogram;

@@ -67,6 +67,7 @@ ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> select
     });
     connect(m_planner, &Loader::failed, this, [this] { showPlan(nullptr); });
     connect(m_loss, &CastLossView::measured, this, &ExportDialog::showVerdict);
+    connect(m_loss, &CastLossView::spareWanted, m_form, &ExportForm::spare);
     showPlan(nullptr);
     plan();
 }
@@ -164,6 +165,8 @@ void ExportDialog::showPlan(const PlanPtr& plan)
         const Omission& omission = plan->layout.leftOut[position];
         return std::vector<ListTableModel::Text>{{oneLine(omission.key)}, {oneLine(omission.reason), Tone::Muted}};
     });
+    m_tabs->setTabText(LossTab,
+                       plan && !plan->options.quantize.empty() ? "What quantizing loses" : "What the cast loses");
     m_tabs->setTabText(FilesTab, QString("Files (%1)").arg(m_files->rowCount()));
     m_tabs->setTabText(LeftOutTab, QString("Left out (%1)").arg(m_leftOut->rowCount()));
     m_tabs->setAvailable(m_tabs->widget(LeftOutTab), m_leftOut->rowCount() > 0);

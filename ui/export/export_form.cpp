@@ -1,6 +1,7 @@
 #include "ui/export/export_form.h"
 
 #include "core/base/numbers.h"
+#include "core/quantization/rounding.h"
 #include "ui/base/text.h"
 #include "ui/export/export_job.h"
 #include "ui/widgets/basics.h"
@@ -76,7 +77,7 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
       m_drop(lineFor("Leave out", "e.g. optimizer  *.exp_avg")),
       m_root(lineFor("Root", "A prefix to keep and strip: model")), m_renames(lineFor("Rename", "e.g. ^h\\.=>layers.")),
       m_set(lineFor("Set metadata", "Set: note=final")), m_unset(lineFor("Unset metadata", "Unset: note")),
-      m_dtype(dtypeBox("Dtype", "Keep as stored")),
+      m_dtype(dtypeBox("Dtype", "Keep as stored")), m_quantize(comboBox("Quantize", {"No"})),
       m_reference(new LocationBox("Reference checkpoint", LocationBox::Purpose::Read)),
       m_exceptionRows(column(nullptr, {}, 4)),
       m_overflow(comboBox("On overflow", {"Stop with an error", "Clamp to the largest value",
@@ -99,7 +100,7 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
     offer(false, false);
     followChoices();
 
-    for (const QComboBox* box : {m_what, m_dtype, m_overflow, m_format, m_splitting}) {
+    for (const QComboBox* box : {m_what, m_dtype, m_quantize, m_overflow, m_format, m_splitting}) {
         connect(box, &QComboBox::currentTextChanged, this, &ExportForm::followChoices);
     }
     for (const QLineEdit* line : std::initializer_list<QLineEdit*>{m_keys, m_drop, m_root, m_renames, m_set, m_unset,
@@ -125,6 +126,7 @@ ExportOptions ExportForm::options() const
         .dtype = dtypeIn(m_dtype),
         .dtypeFromConfig = m_dtype->currentData() == FromConfig,
         .onOverflow = static_cast<OverflowPolicy>(m_overflow->currentIndex()),
+        .quantize = m_quantize->currentData().toString().toStdString(),
         .output = locationIn(m_output),
         .target = target(),
         .overwrite = m_replace->isChecked(),
@@ -155,6 +157,17 @@ void ExportForm::chooseSelection()
 void ExportForm::keepTensorsAtRisk()
 {
     m_overflow->setCurrentIndex(static_cast<int>(OverflowPolicy::KeepDType));
+}
+
+void ExportForm::spare(const std::string& key)
+{
+    const auto keeps = [](const Exception& exception) { return !dtypeIn(exception.dtype); };
+    if (std::ranges::none_of(m_exceptions, keeps)) {
+        addException();
+    }
+    QLineEdit* globs = std::ranges::find_if(m_exceptions, keeps)->glob;
+    const QString word = toQt(key).replace('"', R"(""")");
+    globs->setText((globs->text() + " " + (word.contains(' ') ? '"' + word + '"' : word)).trimmed());
 }
 
 void ExportForm::offer(bool replacing, bool resuming)
@@ -198,6 +211,15 @@ void ExportForm::addDType()
     m_dtype->addItem("As in another checkpoint", LikeReference);
     m_form->addRow(labelFor(heading("&Dtype"), m_dtype), m_dtype);
     m_form->addRow("Reference", m_reference);
+    for (const quantization::Rounding& rounding : quantization::allRoundings()) {
+        m_quantize->addItem(toQt(rounding.label), toQt(rounding.name));
+    }
+    m_form->addRow("&Quantize", m_quantize);
+    connect(m_quantize, &QComboBox::currentIndexChanged, this, [this](int choice) {
+        if (choice > 0) {
+            m_format->setCurrentIndex(placeOf(Target::SafetensorsFolder));
+        }
+    });
     auto* except = plainLabel("E&xcept");
     m_form->addRow(except, m_exceptionRows);
     addException();
@@ -256,7 +278,9 @@ void ExportForm::followChoices()
 {
     const std::optional<DType> dtype = dtypeIn(m_dtype);
     if (!m_outputTyped) {
-        m_output->setLocation(suggestedOutput(m_source, dtype ? infoOf(*dtype).shortName : "export", target()));
+        const std::string scheme = m_quantize->currentData().toString().toStdString();
+        const std::string_view precision = dtype ? infoOf(*dtype).shortName : "export";
+        m_output->setLocation(suggestedOutput(m_source, scheme.empty() ? precision : scheme, target()));
     } else if (const Target implied = targetFor(m_output->location()); implied != target()) {
         const bool named = !infoOf(implied).isFolder();
         const QString stem = named ? m_output->text().section('.', 0, -2) : m_output->text();

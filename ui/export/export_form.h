@@ -26,6 +26,8 @@ public:
     ExportOptions options() const;
     void chooseSelection();
     void keepTensorsAtRisk();
+    /// Adds an exception that keeps this tensor as it is.
+    void spare(const std::string& key);
     /// Shows the switches that only make sense when something is already at the output.
     void offer(bool replacing, bool resuming);
 
@@ -60,6 +62,7 @@ private:
     QLineEdit* m_set;
     QLineEdit* m_unset;
     QComboBox* m_dtype;
+    QComboBox* m_quantize;
     LocationBox* m_reference;
     QVBoxLayout* m_exceptionRows;
     std::vector<Exception> m_exceptions;

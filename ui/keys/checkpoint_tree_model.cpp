@@ -1,17 +1,33 @@
 #include "ui/keys/checkpoint_tree_model.h"
 
 #include "core/base/numbers.h"
+#include "core/checkpoint/encoding.h"
+#include "core/conventions/key_meaning.h"
 #include "ui/base/icons.h"
 #include "ui/base/task.h"
 #include "ui/base/text.h"
 
 namespace wscope::ui {
 
+namespace {
+
+/// A mask is no parameter, and packed codes that cannot be decoded hold an unknown number.
+bool isCounted(const Tensor& tensor)
+{
+    return !isBuffer(tensor.key, tensor.shape().size()) && (!tensor.isEncoded() || tensor.isReadable());
+}
+
+} // namespace
+
 Totals& Totals::operator+=(const Totals& other)
 {
-    if (other.tensors > 0) {
-        dtype = tensors == 0 || dtype == other.dtype ? other.dtype : std::nullopt;
+    if (tensors == companions) {
+        typical = other.typical;
+    } else if (other.tensors > other.companions && (typical == nullptr || other.typical == nullptr ||
+                                                    typeLabelOf(*typical) != typeLabelOf(*other.typical))) {
+        typical = nullptr;
     }
+    companions += other.companions;
     elements += other.elements;
     bytes += other.bytes;
     tensors += other.tensors;
@@ -29,10 +45,11 @@ CheckpointTree withTotals(SnapshotPtr snapshot, KeyTreePtr keys, const Findings&
         }
         const Tensor& tensor = snapshot->tensor(item);
         const bool counts = !snapshot->repeated[item] && !isOnlyAKey(tensor.dtype(), tensor.shape());
-        return Totals{.elements = counts ? tensor.elements() : 0,
+        return Totals{.elements = counts && isCounted(tensor) ? logicalElementsOf(tensor) : 0,
                       .bytes = counts ? tensor.bytes() : 0,
                       .tensors = 1,
-                      .dtype = tensor.dtype(),
+                      .typical = tensor.isCompanion ? nullptr : &tensor,
+                      .companions = tensor.isCompanion ? 1U : 0U,
                       .worst = findings.worst[item],
                       .edited = snapshot->edited[item]};
     }));
@@ -52,7 +69,7 @@ void CheckpointTreeModel::setContent(CheckpointTree content)
 bool CheckpointTreeModel::isWorthOpening(KeyTree::NodeId node) const
 {
     const bool holdsTensors = (*m_content.totals)[node].tensors > 0 || m_content.totals->front().tensors == 0;
-    return holdsTensors && KeyTreeModel::isWorthOpening(node);
+    return holdsTensors && (*tree())[node].kind != KeyTree::Kind::Leaf && KeyTreeModel::isWorthOpening(node);
 }
 
 QVariant CheckpointTreeModel::cell(KeyTree::NodeId node, int column, int role) const
@@ -62,6 +79,10 @@ QVariant CheckpointTreeModel::cell(KeyTree::NodeId node, int column, int role) c
         return textOf(node, column);
     }
     if (role == Qt::ToolTipRole) {
+        if (const Tensor* weight = totals.typical;
+            weight != nullptr && weight->isEncoded() && (*tree())[node].kind == KeyTree::Kind::Leaf) {
+            return plainToolTip(oneLine(weight->encoding->summary) + "\nStored as " + oneLine(weight->key));
+        }
         return plainToolTip(textOf(node, column));
     }
     if (role == Qt::DecorationRole && column == KeyColumn) {
@@ -88,15 +109,18 @@ QString CheckpointTreeModel::textOf(KeyTree::NodeId node, int column) const
         }
         return column == DTypeColumn ? toQt(value->typeName()) : oneLine(value->display());
     }
-    if (totals.dtype == DType::Unknown && totals.elements == 0) {
+    const Tensor* tensor = leaf ? &snapshot.tensor(tree()->itemOf(node)) : totals.typical;
+    if (tensor != nullptr && tensor->dtype() == DType::Unknown && totals.elements == 0) {
         return "?";
     }
     switch (column) {
     case DTypeColumn:
-        return totals.dtype ? dtypeCell(*totals.dtype) : "mixed";
+        if (leaf && tensor->isEncoded() && tensor->isReadable()) {
+            return dtypeCell(*tensor) + " · " + numberText(tensor->encoding->bitsPerWeight(), 3) + " b";
+        }
+        return tensor != nullptr ? dtypeCell(*tensor) : "mixed";
     case ShapeColumn:
-        return leaf ? shapeCell(*totals.dtype, snapshot.tensor(tree()->itemOf(node)).shape())
-                    : toQt(formatCount(totals.elements));
+        return leaf ? shapeCell(*tensor) : toQt(formatCount(totals.elements));
     default:
 
         return leaf && snapshot.repeated[tree()->itemOf(node)] ? "tied" : bytesText(totals.bytes);

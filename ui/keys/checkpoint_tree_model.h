@@ -11,7 +11,9 @@ struct Totals {
     std::uint64_t bytes = 0;
     std::uint32_t tensors = 0;
     std::uint32_t values = 0;
-    std::optional<DType> dtype; // if they all have the same
+    /// A tensor whose dtype or scheme all the others share, companions aside. Null if they differ.
+    const Tensor* typical = nullptr;
+    std::uint32_t companions = 0; // of `tensors`
     Severity worst = Severity::Note;
     bool edited = false;
 

@@ -1,6 +1,7 @@
 #include "ui/keys/key_browser.h"
 
 #include "core/analysis/statistics/filter.h"
+#include "core/checkpoint/encoding.h"
 #include "core/edit/edits.h"
 #include "core/service/values.h"
 #include "ui/base/icons.h"
@@ -34,10 +35,23 @@ KeyTreePtr filteredTree(const SnapshotPtr& snapshot, const StatsCache& cache, co
         const auto stats = needsStats ? service::knownStatistics(cache, snapshot->tensor(item)) : std::nullopt;
         return filter.matches(snapshot->tensor(item), stats ? &*stats : nullptr);
     };
+    const auto isShown = [&](std::uint32_t item) { return filter.isEmpty() || matches(item); };
+    const EncodingGroups groups(*snapshot->checkpoint);
     std::vector<KeyTree::Section> sections(1);
     for (const std::uint32_t item : snapshot->order) {
         job.throwIfStopped();
-        if (filter.isEmpty() || matches(item)) {
+        const Tensor* member =
+            snapshot->isTensor(item) && snapshot->tensor(item).encoding ? &snapshot->tensor(item) : nullptr;
+        const std::optional<std::size_t> weight = member != nullptr ? groups.of(*member).weight : std::nullopt;
+        if (weight && isShown(*weight)) {
+            KeyTree::Stored& stored = sections.front().stored[*weight];
+            stored.key = snapshot->tensor(*weight).key;
+            if (member->isCompanion) {
+                stored.companions.push_back({member->key, item});
+                continue;
+            }
+        }
+        if (isShown(item)) {
             sections.front().entries.push_back({snapshot->keyOf(item), item});
         }
     }
@@ -48,7 +62,12 @@ KeyTreePtr filteredTree(const SnapshotPtr& snapshot, const StatsCache& cache, co
 
 KeyBrowser::KeyBrowser(Document& document)
     : m_document(document), m_model(new CheckpointTreeModel(this)),
-      m_tree(new KeyTreeView(m_model, {"mixed", "Shape, params", "888 MB "}, {CheckpointTreeModel::ShapeColumn})),
+      m_tree(new KeyTreeView(m_model,
+                             {std::ranges::any_of(document.snapshot()->checkpoint->tensors, &Tensor::isEncoded)
+                                  ? "nvfp4 · 8.88 b"
+                                  : "mixed",
+                              "Shape, params", "888 MB "},
+                             {CheckpointTreeModel::ShapeColumn})),
       m_filter(new FilterBox(m_tree)), m_fold(new QAction(icon("fold"), "Fold repeated layers and experts", this)),
       m_notice(new Banner)
 {

@@ -39,6 +39,9 @@ KeyTree::KeyTree(std::vector<Section> sections, std::shared_ptr<const void> owne
     }
     m_nodes[root].entryCount = static_cast<std::uint32_t>(m_entries.size());
     attach(root, top, job);
+    for (const Section& section : sections) {
+        attachCompanions(section.stored);
+    }
 }
 
 std::span<const KeyTree::Entry> KeyTree::entriesOf(NodeId node) const
@@ -51,6 +54,9 @@ std::optional<KeyTree::NodeId> KeyTree::find(std::string_view key) const
     if (key.empty()) {
         return findUnder(root, key).value_or(root);
     }
+    if (const auto stored = m_byStoredKey.find(key); stored != m_byStoredKey.end()) {
+        return stored->second;
+    }
     if (const auto found = findUnder(root, key)) {
         return found;
     }
@@ -61,7 +67,7 @@ std::optional<KeyTree::NodeId> KeyTree::find(std::string_view key) const
 KeyTree::NodeId KeyTree::leafAt(std::uint32_t position) const
 {
     NodeId node = root;
-    while (m_nodes[node].childCount > 0) {
+    while (m_nodes[node].childCount > 0 && m_nodes[node].kind != Kind::Leaf) {
         node = m_nodes[node].firstChild;
         while (m_nodes[node].firstEntry + m_nodes[node].entryCount <= position) {
             ++node;
@@ -175,6 +181,31 @@ void KeyTree::attachRuns(NodeId parent, std::span<const Node> children, const Jo
     const NodeId first = place(parent, runs);
     for (NodeId run = 0; run < runs.size(); ++run) {
         attach(first + run, runAt(run), job);
+    }
+}
+
+void KeyTree::attachCompanions(const std::unordered_map<std::uint32_t, Stored>& stored)
+{
+    const auto count = static_cast<NodeId>(stored.empty() ? 0 : m_nodes.size());
+    for (NodeId node = 0; node < count; ++node) {
+        const auto found = m_nodes[node].kind == Kind::Leaf ? stored.find(itemOf(node)) : stored.end();
+        if (found == stored.end()) {
+            continue;
+        }
+        m_byStoredKey.emplace(found->second.key, node);
+        const std::size_t module = m_nodes[node].key.size() - lastPart(m_nodes[node].key).size();
+        std::vector<Node> children;
+        for (const Entry& companion : found->second.companions) {
+            m_byStoredKey.emplace(companion.key, static_cast<NodeId>(m_nodes.size() + children.size()));
+            const bool isBeside = companion.key.starts_with(m_nodes[node].key.substr(0, module));
+            children.push_back({.key = companion.key,
+                                .name = companion.key.substr(isBeside ? module : 0),
+                                .kind = Kind::Leaf,
+                                .firstEntry = static_cast<std::uint32_t>(m_entries.size()),
+                                .entryCount = 1});
+            m_entries.push_back(companion);
+        }
+        place(node, children);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <ranges>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 namespace wscope::ui {
@@ -22,10 +23,17 @@ public:
         std::uint32_t item = 0; // whatever the caller numbers
     };
 
+    /// What a quantized weight's row stands for beside its logical key.
+    struct Stored {
+        std::string_view key;
+        std::vector<Entry> companions; // rows beneath it, which no group counts among its entries
+    };
+
     /// Entries in natural order of their keys. With a label, they get a top-level row of their own.
     struct Section {
         std::string label;
         std::vector<Entry> entries;
+        std::unordered_map<std::uint32_t, Stored> stored; // by item
     };
 
     enum class Kind : std::uint8_t {
@@ -53,6 +61,8 @@ public:
 
     const Node& operator[](NodeId node) const { return m_nodes[node]; }
     std::size_t size() const { return m_nodes.size(); }
+    /// With the companions.
+    std::size_t entryCount() const { return m_entries.size(); }
     std::span<const Entry> entriesOf(NodeId node) const;
     std::uint32_t itemOf(NodeId leaf) const { return m_entries[m_nodes[leaf].firstEntry].item; }
     /// The leaf or group with this key, or the row that a group was merged into.
@@ -60,14 +70,14 @@ public:
     /// The leaf of the entry at a position in entriesOf(root).
     NodeId leafAt(std::uint32_t position) const;
 
-    /// For each node, the sum of what `ofItem` gives for the items under it.
+    /// For each node, the sum of what `ofItem` gives for the items under it, companions included.
     template <typename T, typename OfItem>
     std::vector<T> rollUp(OfItem ofItem) const
     {
         std::vector<T> totals(m_nodes.size());
         for (auto node = static_cast<NodeId>(m_nodes.size() - 1); node != root; --node) {
             if (m_nodes[node].kind == Kind::Leaf) {
-                totals[node] = ofItem(itemOf(node));
+                totals[node] += ofItem(itemOf(node));
             }
             totals[m_nodes[node].parent] += totals[node];
         }
@@ -81,11 +91,13 @@ private:
     std::vector<Node> membersOf(const Node& folded) const;
     void attach(NodeId parent, std::span<const Node> children, const Job& job);
     void attachRuns(NodeId parent, std::span<const Node> children, const Job& job);
+    void attachCompanions(const std::unordered_map<std::uint32_t, Stored>& stored);
     NodeId place(NodeId parent, std::span<const Node> children);
     std::optional<NodeId> findUnder(NodeId parent, std::string_view key) const;
 
     std::shared_ptr<const void> m_owner;
     std::deque<std::string> m_texts;
+    std::unordered_map<std::string_view, NodeId> m_byStoredKey; // of quantized weights and their companions
     std::vector<Entry> m_entries;
     std::vector<std::string_view> m_paths; // by entry: its key, or its role if the tree is folded
     std::vector<Node> m_nodes;             // children come after their parent, side by side

@@ -1,4 +1,5 @@
 #include "ui/keys/scope.h"
+#include "core/checkpoint/encoding.h"
 
 namespace wscope::ui {
 
@@ -9,7 +10,7 @@ bool Scope::isWhole() const
 
 bool Scope::isFiltered() const
 {
-    return tree && (*tree)[KeyTree::root].entryCount < snapshot->order.size();
+    return tree && tree->entryCount() < snapshot->order.size();
 }
 
 std::optional<std::string> Scope::group() const
@@ -59,6 +60,13 @@ std::vector<std::uint32_t> Scope::items() const
     for (const KeyTree::NodeId node : nodes) {
         for (const KeyTree::Entry& entry : tree->entriesOf(node)) {
             chosen[entry.item] = true;
+        }
+    }
+    const EncodingGroups groups(*snapshot->checkpoint);
+    for (std::uint32_t item = 0; snapshot->isTensor(item); ++item) {
+        const Tensor& member = snapshot->tensor(item);
+        if (const std::optional<std::size_t> weight = member.isCompanion ? groups.of(member).weight : std::nullopt) {
+            chosen[item] = chosen[item] || chosen[*weight];
         }
     }
     std::vector<std::uint32_t> items;

@@ -2,6 +2,7 @@
 #include "core/analysis/report/report.h"
 #include "core/analysis/statistics/computed_sources.h"
 #include "core/base/numbers.h"
+#include "core/checkpoint/encoding.h"
 #include "core/io/location.h"
 
 #include <algorithm>
@@ -85,9 +86,8 @@ void addPairs(Page& page, const Comparison& comparison)
     std::iota(pairs.begin(), pairs.end(), 0);
     std::ranges::stable_partition(pairs, [&](std::size_t i) { return isDifference(comparison.results[i].status); });
     const auto outline = [](const Tensor* tensor) {
-        return text(tensor != nullptr
-                        ? fmt::format("{} {}", infoOf(tensor->dtype()).shortName, formatShape(tensor->shape()))
-                        : "–");
+        return text(tensor != nullptr ? fmt::format("{} {}", typeLabelOf(*tensor), formatShape(logicalShapeOf(*tensor)))
+                                      : "–");
     };
     std::vector<std::vector<Html>> rows;
     for (const std::size_t pair : std::span(pairs).first(std::min(pairs.size(), Page::mostRows))) {

@@ -2,10 +2,12 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 #include <fmt/format.h>
 #include <map>
+#include <re2/re2.h>
 
 namespace wscope {
 namespace {
@@ -54,8 +56,8 @@ Shape parseShape(std::string_view word, std::string_view text)
 
 const std::map<std::string_view, double (*)(const Tensor&)> tensorFigures{
     {"size", [](const Tensor& tensor) { return static_cast<double>(tensor.bytes()); }},
-    {"params", [](const Tensor& tensor) { return static_cast<double>(tensor.elements()); }},
-    {"rank", [](const Tensor& tensor) { return static_cast<double>(tensor.shape().size()); }},
+    {"params", [](const Tensor& tensor) { return static_cast<double>(elementCount(logicalShapeOf(tensor))); }},
+    {"rank", [](const Tensor& tensor) { return static_cast<double>(logicalShapeOf(tensor).size()); }},
 };
 
 const std::map<std::string_view, std::function<double(const Stats&)>> statsFigures{
@@ -98,14 +100,18 @@ TensorFilter::Term TensorFilter::parseTerm(std::string_view word)
     const std::string operand(word.substr(relationEnd));
     if (name == "dtype") {
         const std::optional<DType> dtype = parseDType(operand);
-        if (!dtype) {
-            refuse(word, "name a dtype, as in dtype:bf16");
+        static const re2::RE2 scheme(R"(int\d|nf4|(nv|mx)fp[48]|unknown)");
+        if (!dtype && !re2::RE2::FullMatch(operand, scheme)) {
+            refuse(word, "name a dtype or a scheme, as in dtype:bf16 or dtype:int4");
         }
-        return {.onTensor = [dtype](const Tensor& tensor) { return tensor.dtype() == dtype; }};
+        return {.onTensor = [dtype, operand](const Tensor& tensor) {
+            return tensor.dtype() == dtype || typeLabelOf(tensor) == operand;
+        }};
     }
     if (name == "shape") {
-        return {
-            .onTensor = [shape = parseShape(word, operand)](const Tensor& tensor) { return tensor.shape() == shape; }};
+        return {.onTensor = [shape = parseShape(word, operand)](const Tensor& tensor) {
+            return logicalShapeOf(tensor) == shape;
+        }};
     }
     if (name == "has") {
         if (!counts.contains(operand)) {
@@ -139,7 +145,7 @@ bool TensorFilter::needsStats() const
 
 bool TensorFilter::matches(const Tensor& tensor, const Stats* stats) const
 {
-    const std::string key = isEmpty() ? "" : toLower(tensor.key);
+    const std::string key = isEmpty() ? "" : toLower(logicalKeyOf(tensor));
     return std::ranges::all_of(m_terms, [&](const Term& term) {
         if (term.onStats) {
             return stats != nullptr && term.onStats(*stats) != term.negated;

@@ -1,5 +1,6 @@
 #include "core/export/plan/plan.h"
 #include "core/base/digest.h"
+#include "core/checkpoint/encoding.h"
 #include "core/export/plan/cautions.h"
 #include "core/export/plan/output_place.h"
 #include "core/export/plan/replacement.h"
@@ -9,7 +10,6 @@
 #include "core/io/platform/output.h"
 #include "core/quantization/recognition.h"
 #include "core/quantization/widening.h"
-#include "core/checkpoint/encoding.h"
 
 namespace wscope {
 namespace {
@@ -33,7 +33,8 @@ void listTensors(Checkpoint written, std::vector<Tensor> origins, ExportPlan& pl
     plan.tensors.reserve(origins.size());
     for (std::size_t i = 0; i < origins.size(); ++i) {
         Tensor& tensor = written.tensors[i];
-        plan.tensors.push_back({std::move(tensor.key), std::move(origins[i]), tensor.stored, tensor.values, tensor.encoding, tensor.isCompanion});
+        plan.tensors.push_back({std::move(tensor.key), std::move(origins[i]), tensor.stored, tensor.values,
+                                tensor.encoding, tensor.isCompanion});
     }
 }
 
@@ -61,6 +62,16 @@ void runStages(ExportPlan& plan, const Job& job)
 }
 
 } // namespace
+
+std::uint64_t PlannedTensor::wholeSourceBytes() const
+{
+    return source.isEncoded() ? source.encoding->bytes() : source.bytes();
+}
+
+std::uint64_t PlannedTensor::wholeWrittenBytes() const
+{
+    return encoding && !isCompanion ? encoding->bytes() : written->bytes();
+}
 
 std::string PlannedTensor::sourceLabel() const
 {

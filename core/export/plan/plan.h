@@ -18,6 +18,9 @@ struct PlannedTensor {
     bool isAdded() const { return isCompanion && !source.isCompanion; }
     bool isCast() const { return written != source.stored && !isAdded(); }
     std::uint64_t sourceBytes() const { return isAdded() ? 0 : source.bytes(); }
+    /// With the companions of a quantized weight.
+    std::uint64_t wholeSourceBytes() const;
+    std::uint64_t wholeWrittenBytes() const;
     /// A dtype, or a scheme such as "int4".
     std::string sourceLabel() const;
     std::string writtenLabel() const;

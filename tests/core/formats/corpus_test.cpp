@@ -42,8 +42,10 @@ void expectTensor(const Tensor& tensor, const Value& expected)
     Value::Items shape(tensor.shape().begin(), tensor.shape().end());
     EXPECT_EQ(nameOf(tensor.dtype()), expected["dtype"].text());
     EXPECT_EQ(Value::list(std::move(shape)).display(), expected["shape"].display());
-    ASSERT_EQ(tensor.isReadable(), expected["sha256"].isText());
-    if (tensor.isReadable()) {
+    // Codes beside scales of an undeclared scheme have bytes, but no values.
+    const bool isReadable = (tensor.isEncoded() ? tensor.stored : tensor.values)->problem() == nullptr;
+    ASSERT_EQ(isReadable, expected["sha256"].isText());
+    if (isReadable) {
         EXPECT_EQ(digestOf(*tensor.stored), expected["sha256"].text());
     }
     if (expected["float32_sha256"].isText()) {

@@ -1,5 +1,6 @@
 #include "ui/checkpoint/editing/edit_form.h"
 
+#include "core/checkpoint/encoding.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/editing/field_controls.h"
 #include "ui/document/document.h"
@@ -52,7 +53,7 @@ Edit editFrom(const EditKind& kind, const std::vector<FieldReader>& readers)
 bool suits(EditNeeds needs, const Scope& scope)
 {
     const auto hasAxes = [&](std::size_t axes) {
-        return scope.tensor() && scope.snapshot->tensor(*scope.tensor()).shape().size() >= axes;
+        return scope.tensor() && logicalShapeOf(scope.snapshot->tensor(*scope.tensor())).size() >= axes;
     };
     // A filter that leaves nothing gives no keys, which must not be taken for all of them.
     if (!scope.tree || (scope.isFiltered() && scope.tree->size() <= 1)) {

@@ -1,5 +1,6 @@
 #include "ui/checkpoint/editing/edit_target.h"
 
+#include "core/checkpoint/encoding.h"
 #include "ui/base/text.h"
 
 namespace wscope::ui {
@@ -14,7 +15,8 @@ EditDialog* EditTarget::dialog(const QString& title, const QString& verb) const
 {
     auto* made = new EditDialog(parent, document, title, verb);
     if (scope.tensor()) {
-        made->addNote(dotted({oneLine(tensor().key), toQt(nameOf(tensor().dtype())), shapeText(tensor().shape())}));
+        made->addNote(
+            dotted({oneLine(logicalKeyOf(tensor())), typeText(tensor()), shapeText(logicalShapeOf(tensor()))}));
     } else if (const edits::Keys selected = scope.keys(); selected.size() > 1) {
         made->addNote("The " + countText(selected.size(), "selected key"));
     } else {

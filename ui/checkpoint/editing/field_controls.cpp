@@ -1,6 +1,7 @@
 #include "ui/checkpoint/editing/field_controls.h"
 
 #include "core/base/numbers.h"
+#include "core/checkpoint/encoding.h"
 #include "ui/base/text.h"
 #include "ui/widgets/location_box.h"
 
@@ -22,12 +23,12 @@ QString initialText(const EditField& field, EditNeeds needs, const EditTarget& t
         return target.scope.tensor() || needs == EditNeeds::OneKey ? toQt(selectedKey(target.scope)) : QString();
     }
     if (field.initial == "{shape}") {
-        return toQt(formatIndex(target.tensor().shape()));
+        return toQt(formatIndex(logicalShapeOf(target.tensor())));
     }
     if (field.initial == "{origin}") {
-        return toQt(formatIndex(Shape(target.tensor().shape().size())));
+        return toQt(formatIndex(Shape(logicalShapeOf(target.tensor()).size())));
     }
-    return field.initial == "{length}" ? QString::number(target.tensor().shape().front()) : toQt(field.initial);
+    return field.initial == "{length}" ? QString::number(logicalShapeOf(target.tensor()).front()) : toQt(field.initial);
 }
 
 Value sizesIn(const QString& text)
@@ -106,7 +107,7 @@ FieldReader addControl(FormDialog& dialog, const EditField& field, EditNeeds nee
     const QString initial = initialText(field, needs, target);
     switch (field.type) {
     case FieldType::Axis:
-        return addAxis(dialog, label, target.tensor().shape(), initial.toInt());
+        return addAxis(dialog, label, logicalShapeOf(target.tensor()), initial.toInt());
     case FieldType::DTypeName:
         return addDType(dialog, label, initial, target.scope.tensor().has_value());
     case FieldType::Flag:

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/service/values.h"
 #include "ui/base/text.h"
 #include "ui/base/theme.h"
@@ -45,7 +46,7 @@ double sortValue(const Tensor& tensor, const StatsCache& cache, int column)
     case Column::DTypeName:
         return static_cast<double>(tensor.dtype());
     case Column::Dimensions:
-        return static_cast<double>(tensor.elements());
+        return static_cast<double>(logicalElementsOf(tensor));
     case Column::Size:
         return static_cast<double>(tensor.bytes());
     default:
@@ -102,8 +103,9 @@ std::string TensorRows::asText(char separator, const Job& job) const
     for (const std::uint32_t position : tensors) {
         job.throwIfStopped();
         const Tensor& tensor = snapshot->tensor(position);
-        text += fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", gap, csvText(tensor.key), nameOf(tensor.dtype()),
-                            csvText(formatIndex(tensor.shape())), tensor.elements(), tensor.bytes());
+        text += fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", gap, csvText(tensor.key), typeText(tensor).toStdString(),
+                            csvText(formatIndex(logicalShapeOf(tensor))), elementCount(logicalShapeOf(tensor)),
+                            tensor.bytes());
         const auto known = service::knownStatistics(*stats, tensor);
         for (int column = Column::Min; column < Column::ColumnCount; ++column) {
             const double metric = known ? metricOf(*known, column) : Stats::undefined;
@@ -169,15 +171,15 @@ QVariant TensorTableModel::structureCell(int row, int column, int role) const
         case Key:
             return oneLine(std::string_view(tensor.key).substr(m_hiddenPrefix.size()));
         case DTypeName:
-            return dtypeCell(tensor.dtype());
+            return dtypeCell(tensor);
         case Dimensions:
-            return shapeCell(tensor.dtype(), tensor.shape());
+            return shapeCell(tensor);
         default:
             return bytesText(tensor.bytes());
         }
     }
     if (role == Qt::ToolTipRole) {
-        return plainToolTip(oneLine(tensor.key) + "\n" + shapeText(tensor.shape()));
+        return plainToolTip(oneLine(tensor.key) + "\n" + shapeText(logicalShapeOf(tensor)));
     }
     if (role == Qt::DecorationRole && column == Key) {
         const std::uint32_t position = m_rows->tensors[row];

@@ -1,8 +1,10 @@
 #include "ui/checkpoint/tensor/tensor_tabs.h"
 
+#include "core/service/quantization.h"
 #include "ui/checkpoint/tensor/heat_map_view.h"
 #include "ui/checkpoint/tensor/histogram_view.h"
 #include "ui/checkpoint/tensor/optimizer_view.h"
+#include "ui/checkpoint/tensor/quantization_view.h"
 #include "ui/checkpoint/tensor/storage_view.h"
 #include "ui/checkpoint/tensor/tensor_view.h"
 #include "ui/checkpoint/tensor/values_view.h"
@@ -48,6 +50,12 @@ bool belongsToParameter(const ShownTensor& shown)
     return shown.snapshot->links.parameterOf[shown.position].has_value();
 }
 
+Tab<ShownTensor> quantizationTab(TensorView&)
+{
+    auto* view = new QuantizationView;
+    return {view, [view](const ShownTensor& shown) { view->setTensor(shown.tensor()); }};
+}
+
 Tab<ShownTensor> storageTab(TensorView&)
 {
     auto* view = new StorageView;
@@ -60,6 +68,7 @@ constexpr auto tabs = std::to_array<TabKind<ShownTensor, TensorView>>({
     {"Histogram", histogramTab},
     {"Heat map", heatMapTab},
     {"Values", valuesTab},
+    {"Quantization", quantizationTab, [](const ShownTensor& shown) { return service::hasCodes(shown.tensor()); }},
     {"Optimizer", optimizerTab, belongsToParameter},
     {"Storage", storageTab},
 });

@@ -1,6 +1,7 @@
 #include "ui/checkpoint/tensor/tensor_view.h"
 
 #include "core/base/numbers.h"
+#include "core/checkpoint/encoding.h"
 #include "core/edit/edits.h"
 #include "ui/base/text.h"
 #include "ui/document/document.h"
@@ -13,8 +14,8 @@ namespace {
 
 QString decodingText(const Tensor& tensor)
 {
-    if (tensor.isEncoded()) {
-        return "shown with its scales applied";
+    if (tensor.isCompanion) {
+        return "part of a quantized weight";
     }
     if (infoOf(tensor.dtype()).kind == DTypeKind::Complex) {
         return "real and imaginary parts on a last axis";
@@ -29,6 +30,13 @@ QString subtitleOf(const Snapshot& snapshot, std::uint32_t position)
         return "Its dtype and shape are not known";
     }
 
+    if (tensor.isEncoded()) {
+        const Encoding& encoding = *tensor.encoding;
+        const bool isDecoded = encoding.state == Encoding::State::Decoded;
+        return dotted({isDecoded ? shapeText(logicalShapeOf(tensor)) : QString(), oneLine(encoding.summary),
+                       isDecoded ? numberText(encoding.bitsPerWeight(), 3) + " bits a weight" : QString(),
+                       bytesText(encoding.bytes()), snapshot.edited[position] ? "edited" : QString()});
+    }
     return dotted(
         {toQt(nameOf(tensor.dtype())), shapeText(tensor.shape()),
          tensor.shape().size() > 1 ? countText(tensor.elements(), "value") : QString(), bytesText(tensor.bytes()),
@@ -74,7 +82,7 @@ TensorView::TensorView(Document& document)
 
 void TensorView::fill(const Shape& start, const Shape& sizes, const QString& typed)
 {
-    m_document.apply({edits::fill(tensor().key, start, sizes, typed.trimmed().toStdString())});
+    m_document.apply({edits::fill(m_snapshot->keyOf(m_position), start, sizes, typed.trimmed().toStdString())});
 }
 
 void TensorView::setTensor(SnapshotPtr snapshot, std::uint32_t position)
@@ -84,7 +92,7 @@ void TensorView::setTensor(SnapshotPtr snapshot, std::uint32_t position)
     }
     m_snapshot = std::move(snapshot);
     m_position = position;
-    m_title->setText(oneLine(tensor().key));
+    m_title->setText(oneLine(m_snapshot->keyOf(position)));
     m_subtitle->setText(subtitleOf(*m_snapshot, position));
     std::vector<Series> series;
     if (const std::optional<Values> values = service::valuesOf(tensor())) {
