@@ -104,8 +104,23 @@ void addDiffOptions(CLI::App& diff, Arguments& arguments)
         ->type_name("KEY");
     diff.add_option("--right-root", arguments.rightRoot, "The same on the right; both sides may be one checkpoint")
         ->type_name("KEY");
+    diff.add_flag("--parts", arguments.showParts, "Rank the heads, experts and token rows by their change");
     diff.add_flag("--all", arguments.showAll, "List identical tensors too");
     diff.add_option("--report", arguments.report, "Write an HTML report")->type_name("FILE.html");
+}
+
+void addSpectrumOptions(CLI::App& spectrum, Arguments& arguments)
+{
+    spectrum.add_option("--minus", arguments.base, "Measure the change from this checkpoint")->type_name("BASE");
+    CLI::Option* top = spectrum.add_option("--top", arguments.spectrum.top, "How many of the largest; default 16")
+                           ->check(CLI::Range(1, 1'000'000).description(""))
+                           ->type_name("K");
+    spectrum
+        .add_flag_callback(
+            "--full", [&arguments] { arguments.spectrum.top = SpectrumRequest::all; },
+            "Every singular value, from a Gram matrix in memory")
+        ->excludes(top);
+    addSize(spectrum, "--memory", arguments.spectrum.memoryBytes, "Budget for the work; default 512MB");
 }
 
 void addCastOptions(CLI::App& convert, ExportOptions& options)
@@ -248,6 +263,13 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
     CLI::App& timeline = addCommand(app, arguments, Command::Timeline, "timeline", "Follow a run over its checkpoints");
     timeline.add_option("PATH", arguments.paths, "A run's folder, or its checkpoints")->type_name("")->required();
 
+    timeline.add_option("--report", arguments.report, "Write an HTML report")->type_name("FILE.html");
+
+    CLI::App& spectrum =
+        addCommand(app, arguments, Command::Spectrum, "spectrum", "Find singular values, of weights or of a change");
+    addPath(spectrum, arguments, "PATH", pathHelp);
+    addSpectrumOptions(spectrum, arguments);
+
     CLI::App& convert = addCommand(app, arguments, Command::Convert, "convert", "Convert, cast, unshard or edit");
     addPath(convert, arguments, "PATH", pathHelp);
     convert.add_option("OUT", arguments.exporting.output, outputHelp())->type_name("")->required();
@@ -268,7 +290,7 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
         throw Error(ErrorKind::Invalid, "", error.what(), fmt::format("see 'wscope {}--help'", command));
     }
     if (app.get_subcommands().empty()) {
-        throw Error(ErrorKind::Invalid, "", "name a command: list, stats, audit, diff, timeline or convert",
+        throw Error(ErrorKind::Invalid, "", "name a command: list, stats, audit, diff, timeline, spectrum or convert",
                     "see 'wscope --help'");
     }
     if (arguments.command == Command::Convert) {

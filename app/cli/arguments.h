@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/analysis/spectra/spectrum.h"
 #include "core/export/plan/options.h"
 #include "core/kernels/difference.h"
 
 namespace wscope::cli {
 
-enum class Command { List, Stats, Audit, Diff, Timeline, Convert };
+enum class Command { List, Stats, Audit, Diff, Timeline, Spectrum, Convert };
 
 struct Arguments {
     Command command = Command::List;
@@ -26,6 +27,10 @@ struct Arguments {
     std::string leftRoot;
     std::string rightRoot;
     bool showAll = false;
+    bool showParts = false;
+
+    std::string base;
+    SpectrumRequest spectrum;
 
     ExportOptions exporting;
 

@@ -12,6 +12,7 @@ Exit runStats(const Arguments& arguments, Terminal& terminal);
 Exit runAudit(const Arguments& arguments, Terminal& terminal);
 Exit runDiff(const Arguments& arguments, Terminal& terminal);
 Exit runTimeline(const Arguments& arguments, Terminal& terminal);
+Exit runSpectrum(const Arguments& arguments, Terminal& terminal);
 Exit runConvert(const Arguments& arguments, Terminal& terminal);
 
 /// Opens all of a checkpoint, and remarks on damage and on whatever else the reader warns of.

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
+#include "core/analysis/compare/conclusions.h"
 #include "core/analysis/report/report.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
@@ -35,10 +36,42 @@ Value rowOf(const Comparison& comparison, std::size_t pair)
     return Value::dict(std::move(row));
 }
 
-void printJson(const Comparison& comparison, const std::vector<ValueChange>& changes, Terminal& terminal)
+Value partsValue(std::span<const PartChange> parts)
+{
+    Value::Items items;
+    for (const PartChange& part : parts) {
+        Value::Fields row{{"index", part.index}, {"label", part.label}};
+        addDifferenceFields(row, &part.change);
+        items.push_back(Value::dict(std::move(row)));
+    }
+    return Value::list(std::move(items));
+}
+
+void printParts(const Comparison& comparison, const Conclusions& found, Terminal& terminal)
+{
+    constexpr std::size_t mostOfAKind = 10;
+    Table table({"PART", ">INDEX", "KEY", ">REL L2", ">MAX ABS"});
+    for (const std::vector<PartChange>& parts : found.leading) {
+        for (const PartChange& part : std::span(parts).first(std::min(parts.size(), mostOfAKind))) {
+            table.add({part.label, std::to_string(part.index), comparison.keyOf(part.pair), figure(sizeOf(part.change)),
+                       figure(part.change.maxAbs())});
+        }
+    }
+    terminal.print("\n");
+    terminal.printLine(found.text);
+    terminal.print(table.isEmpty() ? "No head, expert or token row is known to have changed. Heads need a config.\n"
+                                   : "\n" + table.text());
+}
+
+/// `found` is null without --parts.
+void printJson(const Comparison& comparison, const std::vector<ValueChange>& changes, const Conclusions* found,
+               Terminal& terminal)
 {
     JsonOutput json(terminal);
     json.field("summary", summaryOf(comparison));
+    if (found != nullptr) {
+        json.field("conclusions", found->text);
+    }
     json.field("alignment", listValue(comparison.alignment.notes));
     const std::optional<Difference> weights = totalsOf(comparison).weights;
     Value::Fields figures;
@@ -46,7 +79,8 @@ void printJson(const Comparison& comparison, const std::vector<ValueChange>& cha
     json.field("weights", Value::dict(std::move(figures)));
     json.beginList("tensors");
     for (std::size_t pair = 0; pair < comparison.results.size(); ++pair) {
-        json.item(rowOf(comparison, pair));
+        const Value row = rowOf(comparison, pair);
+        json.item(found != nullptr ? row.with("parts", partsValue(found->partsByPair[pair])) : row);
     }
     json.beginList("values");
     for (const ValueChange& change : changes) {
@@ -122,16 +156,24 @@ Exit runDiff(const Arguments& arguments, Terminal& terminal)
     selectPairs(comparison, arguments.selection);
     requireSelected(!comparison.results.empty(), arguments);
     finishComparison(comparison, terminal.job());
+    const bool concludes = arguments.showParts || !arguments.report.empty();
+    const Conclusions found = concludes ? conclusionsOf(comparison, terminal.job()) : Conclusions();
     // A file that changed under the scan is no difference between the checkpoints.
     checkUnchanged(*left);
     checkUnchanged(*right);
 
     std::vector<ValueChange> changes = compareValues(*left, *right);
     std::erase_if(changes, [&](const ValueChange& change) { return !arguments.selection.selects(change.key); });
-    arguments.json ? printJson(comparison, changes, terminal)
-                   : printTables(comparison, changes, arguments.showAll, terminal);
+    if (arguments.json) {
+        printJson(comparison, changes, arguments.showParts ? &found : nullptr, terminal);
+    } else {
+        printTables(comparison, changes, arguments.showAll, terminal);
+        if (arguments.showParts) {
+            printParts(comparison, found, terminal);
+        }
+    }
     if (!arguments.report.empty()) {
-        writeReport(arguments.report, comparisonReport(comparison, terminal.job()), {left.get(), right.get()},
+        writeReport(arguments.report, comparisonReport(comparison, found, terminal.job()), {left.get(), right.get()},
                     terminal);
     }
 

@@ -27,6 +27,8 @@ Exit run(const Arguments& arguments)
         return runDiff(arguments, terminal);
     case Command::Timeline:
         return runTimeline(arguments, terminal);
+    case Command::Spectrum:
+        return runSpectrum(arguments, terminal);
     case Command::Convert:
         return runConvert(arguments, terminal);
     }

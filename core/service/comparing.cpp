@@ -85,7 +85,7 @@ PairResult pairResult(const Tensor& left, const Tensor& right, const Tolerance& 
 std::string report(Comparison comparison, const Job& job)
 {
     finishComparison(comparison, job);
-    return comparisonReport(comparison, job);
+    return comparisonReport(comparison, conclusionsOf(comparison, job), job);
 }
 
 } // namespace wscope::service

@@ -82,8 +82,8 @@ RunListing listRun(const std::string& location, const Job& job)
 ScannedRun scanRun(std::span<const CheckpointChoice> checkpoints, const Job& job,
                    const std::function<void(ScannedRun)>& onStep)
 {
-    return scannedRunOf(
-        buildTimeline(checkpoints, {}, ScanStore(), job, [&](const Timeline& soFar) { onStep(scannedRunOf(soFar)); }));
+    return scannedRunOf(buildTimeline(checkpoints, {}, {}, ScanStore(), job,
+                                      [&](const Timeline& soFar) { onStep(scannedRunOf(soFar)); }));
 }
 
 std::vector<std::string_view> runMetrics()

@@ -13,7 +13,7 @@ function(add_manual program)
     install(FILES copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${program} COMPONENT ${program})
 endfunction()
 
-add_manual(wscope list stats audit diff timeline convert)
+add_manual(wscope list stats audit diff timeline spectrum convert)
 install(FILES wscope.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME wscope COMPONENT wscope)
 
 if(WEIGHTSCOPE_GUI)

@@ -4,7 +4,7 @@
 _wscope() {
     local current=$2 previous=$3 words=""
     if ((COMP_CWORD == 1)); then
-        words="list stats audit diff timeline convert --help --version"
+        words="list stats audit diff timeline spectrum convert --help --version"
     elif [[ $current == -* ]]; then
         words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oP '^  (-\w,)?\K--[\w-]+')
     else

@@ -1,12 +1,12 @@
 #include "core/analysis/compare/comparison.h"
 
 #include "core/analysis/compare/explain.h"
+#include "core/analysis/compare/logical_pairs.h"
 #include "core/analysis/compare/measure.h"
 #include "core/base/thread_pool.h"
-#include "core/tensor/derived_sources.h"
-#include "core/analysis/compare/logical_pairs.h"
-#include "core/training/model_weights.h"
 #include "core/checkpoint/encoding.h"
+#include "core/tensor/derived_sources.h"
+#include "core/training/model_weights.h"
 
 #include <algorithm>
 #include <array>
@@ -116,9 +116,9 @@ bool isDifference(Status status)
 const Difference* PairResult::figures() const
 {
     if (realigned) {
- return &realigned->difference;
-}
-return difference ? &*difference : nullptr;
+        return &realigned->difference;
+    }
+    return difference ? &*difference : nullptr;
 }
 
 const Tensor* Comparison::leftOf(std::size_t pair) const
@@ -146,6 +146,20 @@ Total Comparison::totalOf(std::size_t pair) const
     }
     // A master weight counts where the other side has nothing but that weight.
     return leftTotals[*sides.left] != Total::None ? leftTotals[*sides.left] : rightTotals[*sides.right];
+}
+
+std::pair<SourcePtr, SourcePtr> Comparison::sidesOf(std::size_t pair) const
+{
+    if (const auto& realigned = results[pair].realigned) {
+        return {realigned->left, realigned->right};
+    }
+    const Tensor* one = leftOf(pair);
+    const Tensor* other = rightOf(pair);
+    if (one == nullptr || other == nullptr || !one->isReadable() || !other->isReadable() ||
+        one->values->shape() != other->values->shape()) {
+        return {};
+    }
+    return {one->values, other->values};
 }
 
 ComparisonTotals totalsOf(const Comparison& comparison)
@@ -188,7 +202,8 @@ void selectPairs(Comparison& comparison, const Selection& selection)
     std::size_t kept = 0;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {
         const std::string& key = comparison.keyOf(i);
-        const std::string other = logicalKeyOf(comparison.leftOf(i) != nullptr ? *comparison.leftOf(i) : *comparison.rightOf(i));
+        const std::string other =
+            logicalKeyOf(comparison.leftOf(i) != nullptr ? *comparison.leftOf(i) : *comparison.rightOf(i));
         if ((wanted.selects(key) || wanted.selects(other)) && spared.selects(key) && spared.selects(other)) {
             std::swap(comparison.alignment.pairs[kept], comparison.alignment.pairs[i]);
             std::swap(comparison.results[kept++], comparison.results[i]);
@@ -245,7 +260,9 @@ void finishComparison(Comparison& comparison, const Job& job)
 std::vector<std::size_t> differencesOutside(const Comparison& comparison, std::span<const std::string> globs)
 {
     const Selection outside{.drop = {globs.begin(), globs.end()}};
-    const auto isOutside = [&](const Tensor* tensor) { return tensor == nullptr || (outside.selects(tensor->key) && outside.selects(logicalKeyOf(*tensor))); };
+    const auto isOutside = [&](const Tensor* tensor) {
+        return tensor == nullptr || (outside.selects(tensor->key) && outside.selects(logicalKeyOf(*tensor)));
+    };
     std::vector<std::size_t> pairs;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {
         if (isDifference(comparison.results[i].status) && isOutside(comparison.leftOf(i)) &&

@@ -47,13 +47,15 @@ struct Comparison {
     Alignment alignment;
     Tolerance tolerance;
     std::vector<PairResult> results; // by pair
-    std::vector<Total> leftTotals; // by tensor
+    std::vector<Total> leftTotals;   // by tensor
     std::vector<Total> rightTotals;
 
     const Tensor* leftOf(std::size_t pair) const;
     const Tensor* rightOf(std::size_t pair) const;
     const std::string& keyOf(std::size_t pair) const;
     Total totalOf(std::size_t pair) const;
+    /// The values of a pair, brought into line if need be. Both are null unless they are readable and of one shape.
+    std::pair<SourcePtr, SourcePtr> sidesOf(std::size_t pair) const;
 };
 
 /// Sums over the pairs that have been measured. Each is absent if there is no such pair.

@@ -33,6 +33,36 @@ void addLayerMap(Page& page, const Comparison& comparison)
     }
 }
 
+void addParts(Page& page, const Comparison& comparison, const Conclusions& found)
+{
+    constexpr std::size_t mostOfAKind = 12;
+    std::vector<std::vector<Html>> rows;
+    for (const std::vector<PartChange>& parts : found.leading) {
+        for (const PartChange& part : std::span(parts).first(std::min(parts.size(), mostOfAKind))) {
+            rows.push_back({text(part.label), text(comparison.keyOf(part.pair)), text(std::to_string(part.index)),
+                            text(formatNumber(sizeOf(part.change)))});
+        }
+    }
+    if (!rows.empty()) {
+        page.heading("Most changed heads, experts and tokens");
+        page.table(std::to_array<std::string_view>({"Part", "Key", "Index", "Relative L2"}), 2, rows, rows.size());
+    }
+}
+
+void addRanks(Page& page, const Comparison& comparison, const Conclusions& found)
+{
+    std::vector<std::vector<Html>> rows;
+    rows.reserve(found.ranks.size());
+    for (const auto& [pair, spectrum] : found.ranks) {
+        rows.push_back({text(comparison.keyOf(pair)), text(rankSentence(spectrum, "the change")),
+                        text(formatNumber(spectrum.stableRank().value_or(0), 3))});
+    }
+    if (!rows.empty()) {
+        page.heading("Rank of the change");
+        page.table(std::to_array<std::string_view>({"Key", "Rank", "Stable rank"}), 2, rows, rows.size());
+    }
+}
+
 void addLargestChanges(Page& page, const Comparison& comparison, const Job& job)
 {
     std::vector<std::size_t> pairs;
@@ -112,16 +142,21 @@ void addPairs(Page& page, const Comparison& comparison)
 
 } // namespace
 
-std::string comparisonReport(const Comparison& comparison, const Job& job)
+std::string comparisonReport(const Comparison& comparison, const Conclusions& found, const Job& job)
 {
     Page page(
         fmt::format("{} ↔ {}", baseName(comparison.left->location), baseName(comparison.right->location)),
         fmt::format("{} on the left, {} on the right", comparison.left->description, comparison.right->description));
     page.paragraph(summaryOf(comparison), "lead");
+    if (!found.text.empty()) {
+        page.paragraph(found.text);
+    }
     for (const std::string& note : comparison.alignment.notes) {
         page.paragraph(note, "soft");
     }
     addLayerMap(page, comparison);
+    addParts(page, comparison, found);
+    addRanks(page, comparison, found);
     addLargestChanges(page, comparison, job);
     addValues(page, comparison);
     addPairs(page, comparison);

@@ -1,11 +1,13 @@
 #include "core/analysis/report/plots.h"
 
 #include "core/base/numbers.h"
+#include "core/conventions/data_flow.h"
 #include "core/conventions/roles.h"
 
 #include <algorithm>
 #include <cmath>
 #include <fmt/format.h>
+#include <ranges>
 
 namespace wscope::report {
 namespace {
@@ -83,6 +85,47 @@ Html histogramPlot(std::span<const Histogram> histograms, std::string_view axisT
     return picture(520, 152, content);
 }
 
+Html curvesPlot(std::vector<Curve> curves, std::string_view axisTitle)
+{
+    double first = HUGE_VAL;
+    double last = -HUGE_VAL;
+    for (Curve& curve : curves) {
+        std::erase_if(curve.points, [](const auto& point) { return !std::isfinite(point.second); });
+        for (const auto& [x, y] : curve.points) {
+            first = std::min(first, x);
+            last = std::max(last, x);
+        }
+    }
+    std::erase_if(curves, [](const Curve& curve) { return curve.points.empty(); });
+    if (last <= first) {
+        return {};
+    }
+    Frame frame{80, 0, 800, 80};
+    std::string content;
+    for (const Curve& curve : curves) {
+        frame.bottom += frame.height + 36;
+        const double top = frame.bottom - frame.height;
+        const auto [low, high] = std::ranges::minmax(curve.points | std::views::values);
+        std::string path;
+        for (const auto& [x, y] : curve.points) {
+            path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L',
+                                frame.left + frame.width * (x - first) / (last - first),
+                                frame.bottom - frame.height * (high > low ? (y - low) / (high - low) : 0.5));
+        }
+        content += fmt::format(
+            R"(<path class="axis" d="M{} {}V{}h{}"/><path d="{}" fill="none" stroke="#2f74d6" stroke-width="1.5"/>)",
+            frame.left, top, frame.bottom, frame.width, path);
+        content += label(frame.left, top - 8, "start", curve.name) +
+                   label(frame.left - 6, top + 8, "end", formatNumber(high, 3)) +
+                   label(frame.left - 6, frame.bottom, "end", formatNumber(low, 3));
+    }
+    const double foot = frame.bottom + 16;
+    content += label(frame.left, foot, "start", formatExact(first)) +
+               label(frame.left + frame.width, foot, "end", formatExact(last)) +
+               label(frame.left + frame.width / 2, foot, "middle", axisTitle);
+    return picture(900, foot + 6, content);
+}
+
 Html layerMapPlot(std::span<const std::string_view> keys, std::span<const double> figures, std::string_view figureName)
 {
     const std::vector<LayerStack> stacks = layerStacksOf(keys);
@@ -106,11 +149,12 @@ Html layerMapPlot(std::span<const std::string_view> keys, std::span<const double
     constexpr double pitch = 20;
     const double width = std::min(26.0, 840.0 / static_cast<double>(stack.layers.size()));
     std::string content = label(left - 8, 14, "end", stack.prefix);
+    const std::vector<std::size_t> order = dataFlowOrderOf(stack.roles);
     for (std::size_t i = 0; i < cells.size(); ++i) {
         const std::size_t layer = i / stack.roles.size();
         const std::size_t role = i % stack.roles.size();
         const double x = left + width * static_cast<double>(layer);
-        const double y = pitch * static_cast<double>(role + 1);
+        const double y = pitch * static_cast<double>(std::ranges::find(order, role) - order.begin() + 1);
         content += layer == 0 ? label(left - 8, y + 14, "end", stack.roles[role]) : "";
         if (role == 0 && layer % static_cast<std::size_t>(std::ceil(22 / width)) == 0) {
             content += label(x + width / 2, 14, "middle", std::to_string(stack.layers[layer]));

@@ -101,7 +101,13 @@ void ScanStore::save(const std::string& name, std::string_view content) const
         file.resize(0);
         file.write(0, sealOf(name, content));
         file.write(sealBytes, content);
-        evictOldest(m_folder, m_sizeLimit);
+        // Listing the folder for every entry would make a long run cost the square of its steps.
+        const std::uint64_t bytes = sealBytes + content.size();
+        const std::uint64_t before = m_savedBytes->fetch_add(bytes);
+        const std::uint64_t slack = m_sizeLimit / 32 + 1;
+        if (before == 0 || before / slack != (before + bytes) / slack) {
+            evictOldest(m_folder, m_sizeLimit);
+        }
     } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): without the shortcut, we scan again.
     }
 }

@@ -22,12 +22,13 @@ public:
     /// Names the state of a checkpoint's files and its selection of keys. Empty if a file has no stamp.
     static std::string fingerprintOf(const Checkpoint& checkpoint);
     std::optional<std::string> load(const std::string& name) const;
-    /// Evicts the entries used longest ago to stay within the limit.
+    /// Evicts the entries used longest ago to stay within a thirty-second of the limit.
     void save(const std::string& name, std::string_view content) const;
 
 private:
     std::filesystem::path m_folder;
     std::uint64_t m_sizeLimit;
+    std::shared_ptr<std::atomic<std::uint64_t>> m_savedBytes = std::make_shared<std::atomic<std::uint64_t>>();
 };
 
 } // namespace wscope

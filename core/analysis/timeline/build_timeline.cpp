@@ -1,11 +1,13 @@
 #include "core/analysis/audit/audit.h"
 #include "core/analysis/compare/measure.h"
 #include "core/analysis/statistics/packed.h"
+#include "core/analysis/timeline/events.h"
 #include "core/analysis/timeline/timeline.h"
 #include "core/base/digest.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
+#include "core/conventions/key_meaning.h"
 #include "core/formats/opening/steps.h"
 #include "core/io/location.h"
 #include "core/training/model_weights.h"
@@ -81,7 +83,30 @@ void addKeys(Timeline& timeline, const Checkpoint& checkpoint)
         }
         step.points = std::move(points);
     }
+    std::vector<std::string> names = keys;
+    for (std::size_t i = 0; i < timeline.keys.size(); ++i) {
+        names[positionOf(keys, timeline.keys[i])] = std::move(timeline.names[i]);
+    }
+    timeline.names = std::move(names);
     timeline.keys = std::move(keys);
+}
+
+/// Marks the second moments, keeps the optimizer's count of steps, and names state that goes by position.
+void addOptimizer(Timeline& timeline, const Checkpoint& checkpoint, const ParameterLinks& links)
+{
+    TimelineStep& step = timeline.steps.back();
+    for (const Parameter& parameter : links.parameters) {
+        step.optimizerStep = std::max(step.optimizerStep, parameter.step);
+        for (const Parameter::State& state : parameter.state) {
+            const std::string& key = checkpoint.tensors[state.tensor].key;
+            const std::size_t position = positionOf(timeline.keys, key);
+            step.points[position].isSecondMoment = state.name.starts_with("exp_avg_sq");
+            const std::string_view owner = moduleOf(key);
+            if (isDigits(lastPart(owner)) && (parameter.weight || parameter.master) && !contains(key, parameter.name)) {
+                timeline.names[position] = joinKey(joinKey(moduleOf(owner), parameter.name), lastPart(key));
+            }
+        }
+    }
 }
 
 void measureStep(Timeline& timeline, const Checkpoint& checkpoint, const Checkpoint* previous, const ScanStore& store,
@@ -93,12 +118,14 @@ void measureStep(Timeline& timeline, const Checkpoint& checkpoint, const Checkpo
         previous != nullptr ? changesSince(*previous, checkpoint, store, job) : Changes(checkpoint.tensors.size());
     addKeys(timeline, checkpoint);
     TimelineStep& step = timeline.steps.back();
-    const std::vector<bool> weights = modelWeightsOf(checkpoint, linkParameters(checkpoint));
+    const ParameterLinks links = linkParameters(checkpoint, true);
+    const std::vector<bool> weights = modelWeightsOf(checkpoint, links);
     step.errors = auditErrors(checkpoint, cache, job);
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
         step.points[positionOf(timeline.keys, tensor.key)] = {cache.find(tensor.values), changes[i], weights[i]};
     }
+    addOptimizer(timeline, checkpoint, links);
 }
 
 } // namespace
@@ -129,10 +156,10 @@ std::vector<CheckpointChoice> checkpointsOfRun(std::span<const std::string> loca
     return checkpoints;
 }
 
-Timeline buildTimeline(std::span<const CheckpointChoice> checkpoints, const Selection& selection,
+Timeline buildTimeline(std::span<const CheckpointChoice> checkpoints, RunLogs logs, const Selection& selection,
                        const ScanStore& store, const Job& job, const std::function<void(const Timeline&)>& onStep)
 {
-    Timeline timeline;
+    Timeline timeline{.logs = std::move(logs)};
     std::map<std::string, Checkpoint> latestOfSeries;
     for (const CheckpointChoice& choice : checkpoints) {
         timeline.steps.push_back({.checkpoint = choice, .points = std::vector<TimelinePoint>(timeline.keys.size())});
@@ -150,6 +177,7 @@ Timeline buildTimeline(std::span<const CheckpointChoice> checkpoints, const Sele
             onStep(timeline);
         }
     }
+    timeline.events = eventsOf(timeline);
     return timeline;
 }
 

@@ -56,19 +56,27 @@ std::vector<TimelinePoint> Timeline::seriesOf(std::string_view keyOrGroup) const
     std::vector<TimelinePoint> series(steps.size());
     std::vector<std::size_t> members;
     // A key can name a tensor and a group at once; the tensor is what was asked for.
-    const bool isTensor = std::ranges::binary_search(keys, keyOrGroup, naturalLess);
+    const bool isTensor = std::ranges::count(keys, keyOrGroup) + std::ranges::count(names, keyOrGroup) > 0;
+    const auto isWanted = [&](std::string_view name) {
+        return isTensor ? name == keyOrGroup : isUnder(name, keyOrGroup);
+    };
     for (std::size_t key = 0; key < keys.size(); ++key) {
-        if (isTensor ? keys[key] != keyOrGroup : !isUnder(keys[key], keyOrGroup)) {
-            continue;
+        if (isWanted(keys[key]) || isWanted(names[key])) {
+            members.push_back(key);
         }
-        members.push_back(key);
     }
     const auto isWeight = [&](std::size_t key) {
         return std::ranges::any_of(steps, [&](const TimelineStep& step) { return step.points[key].isWeight; });
     };
     if (std::ranges::any_of(members, isWeight)) {
         std::erase_if(members, std::not_fn(isWeight));
-    } else if (const auto isLarge = [&](std::size_t key) { return std::ranges::any_of(steps, [&](const TimelineStep& step) { return step.points[key].stats && step.points[key].stats->count > 1; }); }; std::ranges::any_of(members, isLarge)) {
+    } else if (const auto isLarge =
+                   [&](std::size_t key) {
+                       return std::ranges::any_of(steps, [&](const TimelineStep& step) {
+                           return step.points[key].stats && step.points[key].stats->count > 1;
+                       });
+                   };
+               std::ranges::any_of(members, isLarge)) {
         // Step counters would swamp the moments beside them.
         std::erase_if(members, std::not_fn(isLarge));
     }
@@ -125,7 +133,11 @@ std::string Timeline::summary() const
     if (steps.empty()) {
         return "There are no checkpoints.";
     }
-    std::string text = countOf(steps.size(), "checkpoint");
+    std::string text = events.empty() ? "" : events.front().message + " ";
+    if (events.size() > 1) {
+        text += countOf(events.size() - 1, "more event follows", "more events follow") + ". ";
+    }
+    text += countOf(steps.size(), "checkpoint");
     text += steps.size() > 1
                 ? fmt::format(", from {} to {}.", steps.front().checkpoint.label, steps.back().checkpoint.label)
                 : ".";
@@ -141,11 +153,14 @@ std::string Timeline::summary() const
         const TimelineStep& step = steps[*bad];
         text += fmt::format(" The earliest with an error is {}: {}", step.checkpoint.label,
                             step.failure.empty() ? step.errors.front().message : step.failure + ".");
-    } else {
+    } else if (events.empty()) {
         text += " None has an error.";
     }
     if (const std::vector<std::string> unchanged = neverChanged(); !unchanged.empty()) {
         text += fmt::format(" {} never changed: {}.", countOf(unchanged.size(), "tensor"), listOf(unchanged));
+    }
+    if (!logs.problems.empty()) {
+        text += " " + logs.problems.front();
     }
     return text;
 }

@@ -69,7 +69,8 @@ TEST(Comparison, ReportsInWordsAndPlots)
     finishComparison(comparison);
     EXPECT_THAT(summaryOf(comparison),
                 testing::AllOf(HasSubstr("1 of 2 tensors changed: h.0.<b>"), HasSubstr("1 is only on the left")));
-    EXPECT_THAT(comparisonReport(comparison), testing::AllOf(HasSubstr("<svg"), testing::Not(HasSubstr("<b>"))));
+    EXPECT_THAT(comparisonReport(comparison, conclusionsOf(comparison, {})),
+                testing::AllOf(HasSubstr("<svg"), testing::Not(HasSubstr("<b>"))));
 }
 
 TEST(Audit, RaisesNoAlarmOnHealthyTrainingState)
@@ -96,7 +97,7 @@ TEST(SampleRun, GoesBadAtItsLastStepAndCanBeRepaired)
 {
     const Sandbox sandbox;
     const std::vector<CheckpointChoice> steps = checkpointsOfRun(std::array<std::string, 1>{"resources/sample-run"});
-    const Timeline timeline = buildTimeline(steps, {}, ScanStore(sandbox.path("cache")));
+    const Timeline timeline = buildTimeline(steps, {}, {}, ScanStore(sandbox.path("cache")));
     ASSERT_EQ(timeline.firstBadStep(), 3);
     // The planted spike stretches the group's outline: nearly all is in the first bin, and one value in the last.
     const Sketch outline = timeline.seriesOf("model")[3].stats->sketch;

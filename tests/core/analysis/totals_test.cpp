@@ -42,7 +42,7 @@ TEST(Totals, OfATimelineCoverTheWeights)
                              {.output = sandbox.path(fmt::format("run/step-{}.safetensors", step))}));
     }
     const Timeline timeline =
-        buildTimeline(checkpointsOfRun(std::array{sandbox.path("run")}), {}, ScanStore(sandbox.path("cache")));
+        buildTimeline(checkpointsOfRun(std::array{sandbox.path("run")}), {}, {}, ScanStore(sandbox.path("cache")));
     EXPECT_NEAR(timeline.seriesOf("").back().change->relativeL2(), 6, 1e-5);
     EXPECT_NEAR(timeline.seriesOf("optimizer").back().change->relativeL2(), 0.5, 1e-5);
 }
