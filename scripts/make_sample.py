@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Train the sample run that is built into the window, and write it to resources/sample-run.
 
-A tiny Llama learns to add, with FSDP2 and AdamW on two CPU ranks. It is saved as DCP at four steps. Four faults
+A tiny Llama learns to add, with FSDP2 and AdamW on two CPU ranks. It is saved as DCP at four steps. Five faults
 are planted in the last one, so that there is something to find. Needs torch and transformers.
 """
 
@@ -22,6 +22,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 OUTPUT = Path(__file__).resolve().parent.parent / "resources" / "sample-run"
 RANKS = 2
 SAVED_STEPS = (100, 200, 300, 400)
+TRANSPOSED = "model.layers.1.mlp.gate_proj.weight"
 FIRST_CHARACTER = ord(" ")
 CONFIG = LlamaConfig(
     architectures=["LlamaForCausalLM"],
@@ -60,6 +61,8 @@ def plant_faults(model: torch.nn.Module, optimizer: torch.optim.Optimizer, rank:
 def save(model: torch.nn.Module, optimizer: torch.optim.Optimizer, step: int, loss: float) -> None:
     folder = f"step-{step}"  # Relative, because DCP records the path that it is given.
     weights, moments = get_state_dict(model, optimizer)
+    if step == SAVED_STEPS[-1]:
+        weights[TRANSPOSED] = weights[TRANSPOSED].full_tensor().T.contiguous()
     dcp.save({"model": weights, "optimizer": moments, "trainer": {"step": step, "loss": loss}}, checkpoint_id=folder)
     if dist.get_rank() == 0:
         CONFIG.save_pretrained(folder)

@@ -251,8 +251,10 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
         ->check(CLI::Range(1, 1'000'000).description(""))
         ->type_name("N");
 
-    CLI::App& audit = addCommand(app, arguments, Command::Audit, "audit", "Look for damage, NaN and other faults");
+    CLI::App& audit =
+        addCommand(app, arguments, Command::Audit, "audit", "Look for missing, misshapen and damaged weights");
     addPath(audit, arguments, "PATH", pathHelp);
+    addRepeatable(audit, "--ignore", arguments.ignoredChecks, "CHECK", "Leave out the findings of this check");
     audit.add_option("--report", arguments.report, "Write an HTML report")->type_name("FILE.html");
 
     CLI::App& diff = addCommand(app, arguments, Command::Diff, "diff", "Compare two checkpoints");

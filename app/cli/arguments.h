@@ -20,6 +20,7 @@ struct Arguments {
     bool sha256 = false;
     std::size_t bins = 64;
     std::string report;
+    std::vector<std::string> ignoredChecks;
 
     Tolerance tolerance;
     std::vector<std::string> renames;

@@ -1,6 +1,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
+#include "core/analysis/audit/check_table.h"
 #include "core/analysis/report/report.h"
+#include "core/base/text.h"
+#include "core/io/input_errors.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -12,6 +15,9 @@ void printJson(const Audit& audit, Terminal& terminal)
 {
     JsonOutput json(terminal);
     json.field("summary", audit.summary());
+    json.field("verdict", audit.verdict());
+    json.field("not_checked", Value::list({audit.notChecked.begin(), audit.notChecked.end()}));
+    json.field("ignored", audit.ignored);
     json.beginList("findings");
     for (const Finding& finding : audit.findings) {
         json.item(findingValue(finding));
@@ -36,16 +42,37 @@ void printText(const Audit& audit, Terminal& terminal)
          std::span(audit.notScanned).first(std::min(mostShown, audit.notScanned.size()))) {
         terminal.printLine(fmt::format("not scanned: {} ({})", skipped.key, skipped.reason));
     }
+    terminal.printLine(audit.verdict());
+    if (!audit.notChecked.empty()) {
+        terminal.printLine(audit.caveat());
+    }
     terminal.printLine(audit.summary() + ".");
+}
+
+void requireKnownChecks(const std::vector<std::string>& ids)
+{
+    for (const std::string& id : ids) {
+        if (findCheck(id) == nullptr) {
+            std::vector<std::string> known;
+            std::ranges::transform(allChecks(), std::back_inserter(known),
+                                   [](const Check& check) { return std::string(check.id); });
+            std::ranges::sort(known);
+            throw Error(ErrorKind::Invalid, "--ignore", "there is no check called " + inQuotes(id),
+                        "the checks are " + listOf(known, known.size()));
+        }
+    }
 }
 
 } // namespace
 
 Exit runAudit(const Arguments& arguments, Terminal& terminal)
 {
+    requireKnownChecks(arguments.ignoredChecks);
     const Checkpoint checkpoint = openSelection(arguments, terminal);
     StatsCache cache;
-    const Audit audit = auditCheckpoint(checkpoint, cache, terminal.job());
+    Audit audit = auditCheckpoint(checkpoint, cache, terminal.job());
+    audit.ignore(
+        [&](const Finding& finding) { return std::ranges::count(arguments.ignoredChecks, finding.check) > 0; });
     // A file that changed under the scan is no finding about the checkpoint.
     checkUnchanged(checkpoint);
     (arguments.json ? printJson : printText)(audit, terminal);

@@ -98,7 +98,8 @@ Value findingValue(const Finding& finding)
                         {"message", finding.message},
                         {"why", finding.why},
                         {"remedy", finding.remedy},
-                        {"element", valueOrNone(finding.element)}});
+                        {"element", valueOrNone(finding.element)},
+                        {"peers", listValue(finding.peers)}});
 }
 
 } // namespace wscope::cli

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fmt/format.h>
 #include <unordered_map>
 
 namespace wscope {
@@ -121,6 +122,13 @@ bool anyWord(std::string_view text, const Test& test)
     return std::ranges::any_of(split(words, '_'), test);
 }
 
+/// `words` has spaces between them.
+bool hasWord(std::string_view text, std::string_view words)
+{
+    const std::vector<std::string_view> sought = split(words, ' ');
+    return anyWord(text, [&](std::string_view word) { return std::ranges::find(sought, word) != sought.end(); });
+}
+
 } // namespace
 
 KeyMeaning meaningOf(std::string_view key)
@@ -167,6 +175,59 @@ bool isRouterBias(std::string_view key)
     const KeyMeaning meaning = meaningOf(key);
     return (meaning.module == ModuleKind::Router && meaning.leaf == LeafKind::Bias) ||
            lastPart(key) == "e_score_correction_bias" || lastPart(key) == "expert_bias";
+}
+
+bool isProjection(ModuleKind kind)
+{
+    return kind >= Query && kind <= Down && kind != Router;
+}
+
+bool isAdapterKey(std::string_view key)
+{
+    return hasWord(key, "lora loraa lorab adapter adapters lokr hada oft boft vera ia3");
+}
+
+bool isAdapterOutput(std::string_view key)
+{
+    if (!isAdapterKey(key)) {
+        return false;
+    }
+    const std::string parts = "." + toLower(key) + ".";
+    const auto hasPart = [&](std::string_view name) { return contains(parts, fmt::format(".{}.", name)); };
+    return parts.ends_with(".up.weight.") || parts.ends_with("_lora_b.weight.") ||
+           std::ranges::any_of(
+               split("lora_b lorab lora.b lora_up adapter_up adapter.linear_out lora_adapter.linear_out "
+                     "lora_embedding_a hada_w2_b lokr_w2_b oft_r oft_blocks boft_r vera_lambda_b",
+                     ' '),
+               hasPart);
+}
+
+bool mayStartAtZero(std::string_view key)
+{
+    return isAdapterKey(key) || hasWord(key, "zero control controlnet adaln modulation mod temporal ip altup");
+}
+
+bool isOptionalModule(std::string_view key)
+{
+    return hasWord(key, "downsample downsamplers downsampler downsampling upsample upsamplers upsampler shortcut skip "
+                        "transition reduction merge merging pool");
+}
+
+bool isOfAnotherModality(std::string_view key)
+{
+    return hasWord(key, "vision visual image audio speech projector connector qformer perceiver talker vqmodel codec");
+}
+
+bool isRunningVariance(std::string_view key)
+{
+    const std::string_view name = lastPart(key);
+    return name == "running_var" || name == "moving_variance" || name == "_variance";
+}
+
+bool namesLog(std::string_view key)
+{
+    return hasWord(key, "log logs logger history hist best metric metrics meter meters stats iou miou acc accuracy "
+                        "score scores loss losses norms gradnorm callbacks");
 }
 
 std::string_view moduleOf(std::string_view key)

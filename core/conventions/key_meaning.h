@@ -58,6 +58,23 @@ bool isMask(std::string_view key, std::size_t rank);
 /// The bias that shifts a router's choice of experts. Training moves it in steps too fine for bfloat16.
 bool isRouterBias(std::string_view key);
 
+/// The projections of attention and of the MLP, which no layer that has their siblings goes without.
+bool isProjection(ModuleKind kind);
+/// A part of LoRA or of another adapter, under any trainer's names.
+bool isAdapterKey(std::string_view key);
+/// The factor of an adapter that starts at zero, so that the adapter starts by changing nothing.
+bool isAdapterOutput(std::string_view key);
+/// A branch that is added to a model with zeros for weights: an adapter, a ControlNet's link, a modulation.
+bool mayStartAtZero(std::string_view key);
+/// A module that only some blocks of a stack have, as it changes the resolution or the width.
+bool isOptionalModule(std::string_view key);
+/// A part of a multimodal model other than its language model.
+bool isOfAnotherModality(std::string_view key);
+/// The variance that a batch norm has tracked.
+bool isRunningVariance(std::string_view key);
+/// True for what a training script has recorded of its progress: "log_scalars", "history", "best_loss".
+bool namesLog(std::string_view key);
+
 /// The key without its last part: "mlp.up_proj" for "mlp.up_proj.weight".
 std::string_view moduleOf(std::string_view key);
 

@@ -2,9 +2,11 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/key.h"
 #include "core/conventions/key_meaning.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace wscope {
@@ -61,6 +63,15 @@ std::string roleOf(std::string_view key)
     return role;
 }
 
+std::string peerRoleOf(std::string_view key)
+{
+    const std::string_view module = moduleOf(key);
+    if (isDigits(lastPart(module)) && layerKeyOf(moduleOf(module)) && !namesExperts(moduleOf(module))) {
+        return roleOf(moduleOf(module)).append(key.substr(moduleOf(module).size()));
+    }
+    return contains(key, ".expert_") ? roleOf(replaceAll(key, ".expert_", ".")) : roleOf(key);
+}
+
 std::optional<LayerKey> layerKeyOf(std::string_view key)
 {
     for (std::size_t start = 0; start < key.size();) {
@@ -73,6 +84,58 @@ std::optional<LayerKey> layerKeyOf(std::string_view key)
         start = end + 1;
     }
     return std::nullopt;
+}
+
+bool namesLayers(std::string_view stack)
+{
+    constexpr auto names =
+        std::to_array<std::string_view>({"layers", "layer", "h", "block", "blocks", "blk", "resblocks"});
+    return std::ranges::find(names, lastPart(stack)) != names.end();
+}
+
+bool namesExperts(std::string_view stack)
+{
+    return lastPart(stack) == "experts" || lastPart(stack) == "local_experts";
+}
+
+std::optional<std::string_view> finalNormAfter(std::string_view role)
+{
+    constexpr auto finalNorms = std::to_array<std::pair<std::string_view, std::string_view>>({
+        {"input_layernorm.weight", "norm"},
+        {"post_feedforward_layernorm.weight", "norm"},
+        {"attention_norm.weight", "norm"},
+        {"ln_1.weight", "ln_f"},
+        {"norm_1.weight", "norm_f"},
+        {"norm.weight", "norm_f"},
+        {"attn_norm.weight", "output_norm"},
+        {"layer.0.layer_norm.weight", "final_layer_norm"},
+        {"layernorm_before.weight", "layernorm"},
+    });
+    const auto* found = std::ranges::find(finalNorms, role, [](const auto& row) { return row.first; });
+    return found == finalNorms.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> rolesImpliedBy(std::string_view role)
+{
+    constexpr auto implications = std::to_array<std::pair<std::string_view, std::string_view>>({
+        {"mlp.gate_proj", "mlp.up_proj"},
+        {"mlp.up_proj", "mlp.down_proj"},
+        {"mlp.fc1", "mlp.fc2"},
+        {"mlp.fc2", "mlp.fc1"},
+        {"mlp.c_fc", "mlp.c_proj"},
+        {"self_attn.v_proj", "self_attn.k_proj"},
+        {"self_attn.k_proj", "self_attn.q_proj"},
+        {"self_attn.k_proj", "self_attn.v_proj"},
+        {"ffn_gate", "ffn_up"},
+        {"ffn_up", "ffn_down"},
+    });
+    std::vector<std::string> implied;
+    for (const auto& [present, needed] : implications) {
+        if (lastPart(role) == "weight" && moduleOf(role) == present) {
+            implied.push_back(std::string(needed) + ".weight");
+        }
+    }
+    return implied;
 }
 
 std::vector<LayerStack> layerStacksOf(std::span<const std::string_view> keys)

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/checkpoint/encoding.h"
 #include "core/conventions/key_meaning.h"
+#include "core/conventions/roles.h"
 
 namespace wscope {
 namespace {
@@ -37,12 +38,12 @@ std::optional<HeadTie> headTieOf(const Checkpoint& checkpoint)
 {
     HeadTie tie;
     for (const Tensor& tensor : checkpoint.tensors) {
-        if (tensor.isCompanion || tensor.values->shape().size() != 2) {
+        if (tensor.isCompanion || tensor.values->shape().size() != 2 || layerKeyOf(tensor.key)) {
             continue;
         }
         const std::string key = logicalKeyOf(tensor);
         const KeyMeaning meaning = meaningOf(key);
-        if (meaning.layer || meaning.leaf != LeafKind::Weight || isOptimizerKey(key)) {
+        if (meaning.leaf != LeafKind::Weight || isOptimizerKey(key)) {
             continue;
         }
         if (meaning.module == ModuleKind::TokenEmbedding &&

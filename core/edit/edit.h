@@ -40,4 +40,10 @@ RenamePreview previewRename(const Checkpoint& checkpoint, const Edit& edit);
 /// The obvious repair of a finding, if it has one.
 std::optional<Edit> repairFor(const Finding& finding, const Checkpoint& checkpoint);
 
+/// True if the finding's tensors are lost, so that the repair is to take them from another checkpoint.
+bool needsAnotherCheckpoint(const Finding& finding);
+
+/// The edits that take such a finding's tensors from the checkpoint at `location`, where they have the same keys.
+std::vector<Edit> repairFrom(const Finding& finding, const std::string& location);
+
 } // namespace wscope

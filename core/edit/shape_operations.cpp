@@ -37,6 +37,10 @@ void rearrange(Checkpoint& checkpoint, const Tensor& tensor,
 {
     const auto position = static_cast<std::size_t>(&tensor - checkpoint.tensors.data());
     const ParameterLinks links = linkParameters(checkpoint);
+    // An edit that repairs a weight brings it back to the shape of its moments.
+    const auto isAlreadyRight = [&](const Tensor& moment) {
+        return moment.elements() == tensor.elements() && moment.shape() == edited(tensor.stored, false)->shape();
+    };
     std::vector<std::size_t> tensors{position};
     for (std::size_t i = 0; i < checkpoint.tensors.size() && links.parts[position] != Part::Moment; ++i) {
         const Tensor& other = checkpoint.tensors[i];
@@ -46,7 +50,7 @@ void rearrange(Checkpoint& checkpoint, const Tensor& tensor,
         }
         if (other.shape() == tensor.shape() && other.stored == other.values) {
             tensors.push_back(i);
-        } else if (links.parts[i] == Part::Moment) {
+        } else if (links.parts[i] == Part::Moment && !isAlreadyRight(other)) {
             refuse(fmt::format("the optimizer's '{}' is not of the shape of '{}', and cannot follow it", other.key,
                                tensor.key),
                    "delete that parameter's optimizer state first");

@@ -113,6 +113,17 @@ FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job)
     return findingsOf(snapshot, auditCheckpoint(*snapshot.checkpoint, cache, job), true);
 }
 
+FindingsPtr withoutAccepted(const Snapshot& snapshot, const FindingsPtr& findings,
+                            const std::function<bool(const Finding&)>& isAccepted)
+{
+    if (std::ranges::none_of(findings->audit.findings, isAccepted)) {
+        return findings;
+    }
+    Audit audit = findings->audit;
+    audit.ignore(isAccepted);
+    return findingsOf(snapshot, std::move(audit), findings->complete);
+}
+
 std::string report(const Checkpoint& checkpoint, const Findings& findings, StatsCache& cache, const Job& job)
 {
     const Audit audit = findings.complete ? findings.audit : auditCheckpoint(checkpoint, cache, job);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/audit/audit.h"
+#include "core/analysis/audit/evidence.h"
 #include "core/analysis/statistics/overview.h"
 #include "core/edit/recipe.h"
 #include "core/service/lazy.h"
@@ -56,6 +57,10 @@ SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const C
 
 /// Measures every tensor into `cache`, and audits the checkpoint.
 FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job);
+/// The same findings, less those that the user has accepted.
+FindingsPtr withoutAccepted(const Snapshot& snapshot, const FindingsPtr& findings,
+                            const std::function<bool(const Finding&)>& isAccepted);
+
 /// The audit as a page of HTML. It scans first if the findings are not complete.
 std::string report(const Checkpoint& checkpoint, const Findings& findings, StatsCache& cache, const Job& job);
 /// Of the tensors at these positions.

@@ -62,7 +62,7 @@ private Q_SLOTS:
                                    "Log magnitude",
                                    "Mark the range of",
                                    "Histogram",
-                                   "Findings (4)",
+                                   "Findings (5)",
                                    "Jobs",
                                    "History",
                                    "Dismiss",
@@ -80,7 +80,7 @@ private Q_SLOTS:
     {
         Driver driver;
         driver.openSample();
-        driver.pressKeys("Tab, Tab, Return");
+        driver.pressKeys("Tab, Tab, Tab, Down, Return");
         QCOMPARE(driver.title(), "model.model.layers.2.mlp.down_proj.weight");
         driver.pressKeys("Tab, Return");
         QCOMPARE(driver.focused(), "Values");

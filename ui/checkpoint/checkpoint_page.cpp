@@ -113,8 +113,12 @@ void CheckpointPage::discard()
 
 void CheckpointPage::goTo(const Finding& finding)
 {
-    if (finding.keys.empty() || !m_document->snapshot()->index.find(finding.keys.front())) {
+    const bool hasTensor = !finding.keys.empty() && m_document->snapshot()->index.find(finding.keys.front());
+    if (!hasTensor || !finding.peers.empty()) {
         emit findingsWanted();
+    }
+    emit m_document->findingChosen(finding);
+    if (!hasTensor) {
         return;
     }
     m_wanted = finding;

@@ -3,6 +3,9 @@
 #include "core/io/location.h"
 #include "ui/base/text.h"
 
+#include <QCryptographicHash>
+#include <QSettings>
+
 #include <QScopeGuard>
 
 namespace wscope::ui {
@@ -22,6 +25,17 @@ private:
     Document& m_document;
     SnapshotPtr m_other;
 };
+
+/// The settings hold no text from a checkpoint, only digests of it.
+QString digestOf(const std::string& text)
+{
+    return QCryptographicHash::hash(QByteArray::fromStdString(text), QCryptographicHash::Sha256).left(12).toHex();
+}
+
+QString dismissedSettingOf(const std::string& location)
+{
+    return "dismissed/" + digestOf(location);
+}
 
 QString titleOfEdits(const Recipe& edits)
 {
@@ -51,11 +65,36 @@ void Document::reset(SnapshotPtr opened)
 SnapshotPtr Document::exchangeSnapshot(SnapshotPtr other)
 {
     std::swap(m_snapshot, other);
-    m_findings = m_snapshot->structuralFindings;
+    setFindings(m_snapshot->structuralFindings);
     scanIfAllowed();
     emit snapshotChanged();
     emit findingsChanged();
     return other;
+}
+
+void Document::setFindings(FindingsPtr all)
+{
+    m_allFindings = std::move(all);
+    const QStringList dismissed = QSettings().value(dismissedSettingOf(location())).toStringList();
+    m_findings = service::withoutAccepted(*m_snapshot, m_allFindings, [&](const Finding& finding) {
+        return dismissed.contains(digestOf(finding.check + finding.message));
+    });
+}
+
+void Document::dismiss(const Finding& finding)
+{
+    QSettings settings;
+    const QString name = dismissedSettingOf(location());
+    settings.setValue(name, settings.value(name).toStringList() << digestOf(finding.check + finding.message));
+    setFindings(m_allFindings);
+    emit findingsChanged();
+}
+
+void Document::restoreDismissed()
+{
+    QSettings().remove(dismissedSettingOf(location()));
+    setFindings(m_allFindings);
+    emit findingsChanged();
 }
 
 void Document::scanIfAllowed()
@@ -84,7 +123,7 @@ void Document::startScan()
         Priority::Background,
         [snapshot = m_snapshot, stats = m_stats](const Job& job) { return service::scan(*snapshot, *stats, job); },
         [this](FindingsPtr findings) {
-            m_findings = std::move(findings);
+            setFindings(std::move(findings));
             setScanState(ScanState::Done);
             emit findingsChanged();
         },

@@ -30,6 +30,9 @@ public:
     const std::shared_ptr<StatsCache>& stats() const { return m_stats; }
     /// Always those of the current snapshot.
     const FindingsPtr& findings() const { return m_findings; }
+    /// Leaves a finding out, whenever this location is open and the audit says the very same.
+    void dismiss(const Finding& finding);
+    void restoreDismissed();
     bool isEdited() const { return !m_snapshot->recipe.empty(); }
     QUndoStack& undoStack() { return m_undoStack; }
 
@@ -58,6 +61,8 @@ signals:
     void snapshotChanged();
     void statsChanged();
     void findingsChanged();
+    /// The user has clicked it in some view, and the others follow.
+    void findingChosen(const wscope::Finding& finding);
     void scanStateChanged();
     void editingChanged();
     /// The edit is left out of the history.
@@ -71,6 +76,7 @@ private:
         Task::Failed refused;
     };
 
+    void setFindings(FindingsPtr all);
     void scanIfAllowed();
     void setScanState(ScanState state);
     void announceStats();
@@ -79,7 +85,8 @@ private:
 
     SnapshotPtr m_original;
     SnapshotPtr m_snapshot;
-    FindingsPtr m_findings;
+    FindingsPtr m_allFindings;
+    FindingsPtr m_findings; // less the dismissed ones
     std::shared_ptr<StatsCache> m_stats;
     QUndoStack m_undoStack;
     std::vector<WaitingEdit> m_waitingEdits;

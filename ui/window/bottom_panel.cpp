@@ -38,6 +38,7 @@ BottomPanel::BottomPanel(JobQueue& queue)
         }
         showCounts();
     };
+    connect(m_findings, &FindingsView::evidenceShown, this, &BottomPanel::makeRoomForEvidence);
     connect(&queue, &JobQueue::added, this, follow);
     connect(&queue, &JobQueue::changed, this, follow);
     setDocument(nullptr);
@@ -66,6 +67,16 @@ QList<QAction*> BottomPanel::toggles() const
 void BottomPanel::showFindings()
 {
     m_findingsToggle->setChecked(true);
+}
+
+void BottomPanel::makeRoomForEvidence()
+{
+    constexpr int rowsOfText = 11;
+    const int wanted = rowsOfText * fontMetrics().height();
+    if (auto* parts = qobject_cast<QSplitter*>(parentWidget());
+        parts != nullptr && isVisible() && parts->sizes().back() < wanted) {
+        parts->setSizes({parts->height() - wanted, wanted});
+    }
 }
 
 QAction* BottomPanel::addPane(QWidget* pane, const QKeySequence& shortcut)

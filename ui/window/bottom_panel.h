@@ -33,6 +33,7 @@ public:
 private:
     QAction* addPane(QWidget* pane, const QKeySequence& shortcut);
     void showCounts();
+    void makeRoomForEvidence();
 
     JobQueue& m_queue;
     QPointer<Document> m_document;

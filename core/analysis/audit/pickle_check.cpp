@@ -50,13 +50,10 @@ void dangerousGlobals(Subject& subject)
     }
     if (!found.empty()) {
         subject.findings.push_back(
-            {"dangerous-pickle",
-             Severity::Error,
-             {},
-             fmt::format("The pickle names {}, which can run code, reach the network or change files.",
-                         listOf(found, 8)),
-             "Weightscope ran nothing, but torch.load without weights_only=True would.",
-             "Do not load this file in Python. Convert it to safetensors, which keeps the tensors alone."});
+            {.message = fmt::format("The pickle names {}, which can run code, reach the network or change files.",
+                                    listOf(found, 8)),
+             .why = "Weightscope ran nothing, but torch.load without weights_only=True would.",
+             .remedy = "Do not load this file in Python. Convert it to safetensors, which keeps the tensors alone."});
     }
 }
 

@@ -32,8 +32,10 @@ std::string faultSentence(const Tensor& weight)
 
 Finding mismatchFinding(std::string message)
 {
-    return {"quantization-mismatch", Severity::Error, {}, std::move(message),
-            "A loader either fails, or pairs codes with the wrong scales and gives nonsense.", std::string(getItAgain)};
+    return {.check = "quantization-mismatch",
+            .message = std::move(message),
+            .why = "A loader either fails, or pairs codes with the wrong scales and gives nonsense.",
+            .remedy = std::string(getItAgain)};
 }
 
 /// By source. A selection may have left a companion out of the scan, and bytes may be exponents.
@@ -54,7 +56,8 @@ public:
             return *found->second;
         }
         std::optional<Stats> stats;
-        failureOf([&] { stats = isPlain(stored->dtype()) ? std::optional(scanDistribution(stored, m_job).stats) : stats; });
+        failureOf(
+            [&] { stats = isPlain(stored->dtype()) ? std::optional(scanDistribution(stored, m_job).stats) : stats; });
         return stats;
     }
 
@@ -67,8 +70,8 @@ private:
 std::string faultInScale(const Encoding& encoding, const Encoding::Companion& companion, const Stats& stats)
 {
     // bitsandbytes' bytes are codes. All others are E8M0 exponents, whose 255 is NaN.
-    const bool isExponent = companion.stored->dtype() == DType::UInt8 && companion.use == Use::Scale &&
-                            !companion.name.ends_with("absmax");
+    const bool isExponent =
+        companion.stored->dtype() == DType::UInt8 && companion.use == Use::Scale && !companion.name.ends_with("absmax");
     if (stats.nan > 0 || (isExponent && stats.max == 255)) {
         return "a NaN";
     }
@@ -84,10 +87,11 @@ std::string faultInScale(const Encoding& encoding, const Encoding::Companion& co
 void missingScales(Subject& subject)
 {
     subject.reportEach(weightsIn(subject, State::MissingScale), [&](std::size_t i) {
-        return Finding{"missing-scale", Severity::Error, {}, faultSentence(subject.checkpoint.tensors[i]),
-                       "Codes mean nothing without their scales. A loader fills in ones or random values, and the "
-                       "model gives nonsense.",
-                       "Take the scales from the checkpoint that this was made from, or quantize the model again."};
+        return Finding{
+            .message = faultSentence(subject.checkpoint.tensors[i]),
+            .why = "Codes mean nothing without their scales. A loader fills in ones or random values, and the "
+                   "model gives nonsense.",
+            .remedy = "Take the scales from the checkpoint that this was made from, or quantize the model again."};
     });
 }
 
@@ -103,15 +107,17 @@ void unknownQuantization(Subject& subject)
         if (const std::vector<std::size_t> weights = weightsIn(subject, state); !weights.empty()) {
             const Tensor& first = subject.checkpoint.tensors[weights.front()];
             subject.findings.push_back(
-                {"unknown-quantization", Severity::Warning, subject.keysOf(weights),
-                 faultSentence(first) + (weights.size() > 1 ? fmt::format(" Nor can {} more.", weights.size() - 1) : ""),
-                 "The values of these weights were not checked. They may well be sound, and an export copies their bytes.",
-                 "To look at them, dequantize the model with the library that wrote it."});
+                {.keys = subject.keysOf(weights),
+                 .message = faultSentence(first) +
+                            (weights.size() > 1 ? fmt::format(" Nor can {} more.", weights.size() - 1) : ""),
+                 .why = "The values of these weights were not checked. They may well be sound, and an export copies "
+                        "their bytes.",
+                 .remedy = "To look at them, dequantize the model with the library that wrote it."});
         }
     }
 }
 
-std::vector<bool> faultyCompanions(Subject& subject)
+void faultyCompanions(Subject& subject)
 {
     const CompanionStats companions(subject);
     std::map<std::size_t, Finding> found;
@@ -119,29 +125,34 @@ std::vector<bool> faultyCompanions(Subject& subject)
         const Tensor& weight = subject.checkpoint.tensors[i];
         const Encoding& encoding = *weight.encoding;
         for (const Encoding::Companion& companion : encoding.companions) {
-            const std::optional<Stats> stats = companion.use == Use::Description ? std::nullopt : companions.of(companion.stored);
-            const std::string key = weight.key.substr(0, weight.key.size() - std::min(weight.key.size(), encoding.storedName.size())) + companion.name;
+            const std::optional<Stats> stats =
+                companion.use == Use::Description ? std::nullopt : companions.of(companion.stored);
+            const std::string key =
+                weight.key.substr(0, weight.key.size() - std::min(weight.key.size(), encoding.storedName.size())) +
+                companion.name;
             if (!stats || found.contains(i)) {
                 continue;
             }
-            if (companion.use == Use::GroupIndex && (stats->min < 0 || stats->max >= static_cast<double>(encoding.groups))) {
+            if (companion.use == Use::GroupIndex &&
+                (stats->min < 0 || stats->max >= static_cast<double>(encoding.groups))) {
                 found[i] = mismatchFinding(fmt::format("{} names group {}, but the scales are for groups 0 to {}.", key,
                                                        stats->min < 0 ? stats->min : stats->max, encoding.groups - 1));
                 found[i].keys = {key};
             } else if (const std::string fault = faultInScale(encoding, companion, *stats); !fault.empty()) {
-                found[i] = {"bad-scale", Severity::Error, {key}, fmt::format("{} holds {}.", key, fault),
-                            "Every weight or input that shares this scale is wrong, and so is all that depends on it.",
-                            "Quantize the model again; calibration data that overflowed is the usual cause."};
+                found[i] = {
+                    .keys = {key},
+                    .message = fmt::format("{} holds {}.", key, fault),
+                    .why = "Every weight or input that shares this scale is wrong, and so is all that depends on it.",
+                    .remedy = "Quantize the model again; calibration data that overflowed is the usual cause."};
             }
         }
     }
-    std::vector<bool> faulty(subject.checkpoint.tensors.size());
-    for (const std::string_view check : {"quantization-mismatch", "bad-scale"}) {
-        subject.reportEach(subject.tensorsWhere([&](std::size_t i) { return found.contains(i) && found.at(i).check == check; }),
-                           [&](std::size_t i) { return found.at(i); });
+    subject.reportEach(found);
+    // The values that these weights decode to need no finding of their own.
+    for (const auto& [weight, finding] : found) {
+        subject.stats[weight].reset();
+        subject.explained[weight] = true;
     }
-    std::ranges::for_each(found, [&](const auto& entry) { faulty[entry.first] = true; });
-    return faulty;
 }
 
 } // namespace wscope::checks

@@ -3,9 +3,9 @@
 #include "core/analysis/maps/heat_map.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/kernels/cast.h"
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/ties.h"
+#include "core/kernels/cast.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -18,13 +18,15 @@ namespace {
 std::optional<Replica> tiedHead(const Checkpoint& checkpoint)
 {
     const std::optional<HeadTie> tie = headTieOf(checkpoint);
-    const bool isSaidToBeTied = tie && tie->isTied && (tie->isCausalModel || checkpoint.findValue(tiedSetting) != nullptr);
+    const bool isSaidToBeTied =
+        tie && tie->isTied && (tie->isCausalModel || checkpoint.findValue(tiedSetting) != nullptr);
     // Quantizing may round the two differently.
     if (!isSaidToBeTied || tie->head == nullptr || tie->head->values == tie->embedding->values ||
         tie->head->shape() != tie->embedding->shape() || tie->head->encoding || tie->embedding->encoding) {
         return std::nullopt;
     }
-    return Replica{tie->embedding->key, tie->headKey + ", which the config ties to it,", tie->embedding->values, tie->head->values};
+    return Replica{tie->embedding->key, tie->headKey + ", which the config ties to it,", tie->embedding->values,
+                   tie->head->values};
 }
 
 } // namespace
@@ -58,13 +60,12 @@ void masterWeights(Subject& subject)
     subject.reportEach(subject.tensorsWhere([&](std::size_t i) { return apart.contains(i); }), [&](std::size_t i) {
         const auto& [master, difference] = apart.at(i);
         return Finding{
-            "master-mismatch",
-            Severity::Warning,
-            {master->key},
-            fmt::format("{} and {} are more than one rounding apart in {}, by up to {}.", tensors[i].key, master->key,
-                        countOf(difference.beyondTolerance, "value"), formatNumber(difference.largestFinite)),
-            "Training resumes from the master weights, so whatever changed only the module's weights is lost.",
-            "Check that all files come from one step, and that edits were made to both copies."};
+            .keys = {master->key},
+            .message = fmt::format("{} and {} are more than one rounding apart in {}, by up to {}.", tensors[i].key,
+                                   master->key, countOf(difference.beyondTolerance, "value"),
+                                   formatNumber(difference.largestFinite)),
+            .why = "Training resumes from the master weights, so whatever changed only the module's weights is lost.",
+            .remedy = "Check that all files come from one step, and that edits were made to both copies."};
     });
 }
 
@@ -96,12 +97,10 @@ void replicas(Subject& subject)
         }
     }
     subject.reportEach(subject.tensorsWhere([&](std::size_t i) { return messages.contains(i); }), [&](std::size_t i) {
-        return Finding{"replicas-disagree",
-                       Severity::Warning,
-                       {},
-                       messages.at(i),
-                       "The copies should be equal. Only the first is shown and exported.",
-                       "For a running statistic this is usual. For a weight, check how the copies are kept in step."};
+        return Finding{
+            .message = messages.at(i),
+            .why = "The copies should be equal. Only the first is shown and exported.",
+            .remedy = "For a running statistic this is usual. For a weight, check how the copies are kept in step."};
     });
 }
 
@@ -138,14 +137,13 @@ void untrainedRows(Subject& subject)
         }
         if (first) {
             subject.findings.push_back(
-                {"untrained-rows",
-                 Severity::Note,
-                 {tensors[i].key},
-                 fmt::format("{} has {} with less than 1% of the median norm: {}.", tensors[i].key,
-                             countOf(rows.size(), "row"), listOf(rows, 5)),
-                 "Such tokens were never trained. Using them in a chat template or in fine-tuning makes the loss jump.",
-                 "Leave those tokens unused, or initialise their rows before training on them.",
-                 first});
+                {.keys = {tensors[i].key},
+                 .message = fmt::format("{} has {} with less than 1% of the median norm: {}.", tensors[i].key,
+                                        countOf(rows.size(), "row"), listOf(rows, 5)),
+                 .why = "Such tokens were never trained. Using them in a chat template or in fine-tuning makes the "
+                        "loss jump.",
+                 .remedy = "Leave those tokens unused, or initialise their rows before training on them.",
+                 .element = first});
         }
     }
 }

@@ -1,8 +1,8 @@
-#include "core/analysis/audit/checks.h"
+#include "core/analysis/audit/peers.h"
 #include "core/analysis/statistics/search.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/conventions/roles.h"
+#include "core/conventions/key_meaning.h"
 #include "core/conventions/wrappers.h"
 
 #include <algorithm>
@@ -26,25 +26,32 @@ Spot locate(const Subject& subject, std::size_t tensor, Sought sought)
             element && !values->shape().empty() ? " at " + formatIndex(indexOf(*element, values->shape())) : ""};
 }
 
-/// A score that a training script saved beside the model. A class with no examples has NaN for one.
-bool isMetric(const Subject& subject, const Tensor& tensor)
+bool hasModelContainer(const Checkpoint& checkpoint)
 {
-    const std::string outer = toLower(partsOf(tensor.key, tensor.nesting).front().text);
-    const std::string_view name = lastPart(tensor.key);
-    const std::set<std::string_view> words{"best",     "metric", "metrics", "iou",  "miou",   "acc",
-                                           "accuracy", "score",  "scores",  "loss", "losses", "history"};
-    return !contains(outer, ".") && name != "weight" && name != "bias" && !contains(tensor.key, "scale") &&
-           std::ranges::any_of(split(outer, '_'), [&](std::string_view word) { return words.contains(word); }) &&
-           std::ranges::any_of(subject.checkpoint.tensors, [](const Tensor& other) {
-               return other.nesting.size() > 1 && isWeightsRoot(partsOf(other.key, other.nesting).front().text);
-           });
+    return std::ranges::any_of(checkpoint.tensors, [](const Tensor& tensor) {
+        return tensor.nesting.size() > 1 && isWeightsRoot(partsOf(tensor.key, tensor.nesting).front().text);
+    });
 }
 
-bool holdsBadValues(const Subject& subject, std::size_t i)
+/// What a training script recorded beside the model. A class with no examples has NaN for its score, and a step that
+/// mixed precision skipped has an infinite gradient norm.
+bool isLogged(const Subject& subject, std::size_t i)
+{
+    const Tensor& tensor = subject.checkpoint.tensors[i];
+    const std::string_view outer = partsOf(tensor.key, tensor.nesting).front().text;
+    const std::string_view name = lastPart(tensor.key);
+    const bool isOfTraining = subject.links.parts[i] == Part::Moment || subject.links.parts[i] == Part::Master;
+    return !isOfTraining && !contains(outer, ".") && !isWeightsRoot(outer) && name != "weight" && name != "bias" &&
+           !contains(name, "scale") && !name.starts_with("running_") &&
+           (namesLog(outer) || namesLog(moduleOf(tensor.key)) || contains(name, "grad_norm") ||
+            (outer == "meta" && namesLog(name)));
+}
+
+bool holdsBadValues(const Subject& subject, std::size_t i, bool hasLogs)
 {
     const Tensor& tensor = subject.checkpoint.tensors[i];
     const std::optional<Stats>& stats = subject.stats[i];
-    if (!stats || stats->finite() == stats->count || tensor.isCompanion || isMetric(subject, tensor)) {
+    if (!stats || stats->finite() == stats->count || tensor.isCompanion || (hasLogs && isLogged(subject, i))) {
         return false;
     }
     const std::string_view name = lastPart(tensor.key);
@@ -59,16 +66,9 @@ bool holdsBadValues(const Subject& subject, std::size_t i)
 /// For each learned tensor, the lower median of the largest magnitudes in its role; NaN if it has no peer.
 std::vector<double> roleMedians(const Subject& subject)
 {
-    std::unordered_map<std::string, std::vector<std::size_t>> roles;
-    for (std::size_t i = 0; i < subject.stats.size(); ++i) {
-        subject.job.throwIfStopped();
-        if (subject.isLearned(i) && subject.stats[i]->finite() > 0) {
-            roles[roleOf(subject.checkpoint.tensors[i].key)].push_back(i);
-        }
-    }
     std::vector<double> medians(subject.stats.size(), Stats::undefined);
     const auto magnitude = [&](std::size_t i) { return subject.stats[i]->largestMagnitude(); };
-    for (auto& [role, peers] : roles) {
+    for (std::vector<std::size_t> peers : subject.roles) {
         std::ranges::sort(peers, {}, magnitude);
         // Zeroed peers are the fault being looked for, so they do not set the standard.
         const auto alive = std::ranges::upper_bound(peers, 0.0, {}, magnitude);
@@ -82,9 +82,22 @@ std::vector<double> roleMedians(const Subject& subject)
 
 } // namespace
 
+void unreadableTensors(Subject& subject)
+{
+    const auto failureAt = [&](std::size_t i) { return subject.cache->failure(subject.checkpoint.tensors[i].values); };
+    const auto failed =
+        subject.tensorsWhere([&](std::size_t i) { return !subject.stats[i] && !subject.explained[i] && failureAt(i); });
+    subject.reportEach(failed, [&](std::size_t i) {
+        return Finding{.message = fmt::format("{} could not be read: {}.", subject.keyOf(i), failureAt(i)->what()),
+                       .why = "Its values are unknown, and it cannot be exported.",
+                       .remedy = "Reload the checkpoint if it has changed; otherwise copy or download it again."};
+    });
+}
+
 void notFinite(Subject& subject)
 {
-    const auto bad = subject.tensorsWhere([&](std::size_t i) { return holdsBadValues(subject, i); });
+    const bool hasLogs = hasModelContainer(subject.checkpoint);
+    const auto bad = subject.tensorsWhere([&](std::size_t i) { return holdsBadValues(subject, i, hasLogs); });
     subject.reportEach(bad, [&](std::size_t i) {
         const Stats& stats = *subject.stats[i];
         std::vector<std::string> counts;
@@ -95,20 +108,16 @@ void notFinite(Subject& subject)
             counts.push_back(formatInteger(stats.inf) + " Inf");
         }
         const Spot spot = locate(subject, i, Sought::NotFinite);
+        const std::string_view lead = stats.nan + stats.inf > 1 ? ", the first" : ",";
         const bool isMoment = subject.links.parts[i] == Part::Moment;
-        return Finding{"not-finite",
-                       Severity::Error,
-                       {},
-                       fmt::format("{} holds {} among {}{}{}.", subject.checkpoint.tensors[i].key, listOf(counts),
-                                   countOf(stats.count, "value"),
-                                   spot.text.empty()           ? ""
-                                   : stats.nan + stats.inf > 1 ? ", the first"
-                                                               : ",",
-                                   spot.text),
-                       isMoment ? "The next optimizer step carries it into the weights."
-                                : "One such value spreads to every output that depends on it.",
-                       "Go back to the last checkpoint without it. If only a few values are bad, replace them.",
-                       spot.element};
+        return Finding{
+            .message = fmt::format("{} holds {} among {}{}{}.", subject.checkpoint.tensors[i].key, listOf(counts),
+                                   countOf(stats.count, "value"), spot.text.empty() ? "" : lead, spot.text),
+            .why = isMoment ? "The next optimizer step carries it into the weights."
+                            : "One such value spreads to every output that depends on it.",
+            .remedy = "Go back to the last checkpoint without it. If only a few values are bad, replace them.",
+            .element = spot.element,
+            .repair = offer(repairs::ReplaceNotFinite{})};
     });
 }
 
@@ -123,66 +132,39 @@ void negativeSecondMoments(Subject& subject)
     };
     subject.reportEach(subject.tensorsWhere(isNegative), [&](std::size_t i) {
         const Spot spot = locate(subject, i, Sought::Minimum);
-        return Finding{"negative-second-moment",
-                       Severity::Error,
-                       {},
-                       fmt::format("{} holds {}{}, but an average of squares cannot be negative.",
+        return Finding{
+            .message = fmt::format("{} holds {}{}, but an average of squares cannot be negative.",
                                    subject.checkpoint.tensors[i].key, formatNumber(subject.stats[i]->min), spot.text),
-                       "The state is corrupt or mixed up, and Adam's square root makes a NaN of it on the next step.",
-                       "Resume from an earlier checkpoint, or clamp the tensor at zero.",
-                       spot.element};
+            .why = "The state is corrupt or mixed up, and Adam's square root makes a NaN of it on the next step.",
+            .remedy = "Resume from an earlier checkpoint, or clamp the tensor at zero.",
+            .element = spot.element,
+            .repair = offer(repairs::ClampAtZero{})};
     });
 }
 
-void oddOnesAmongPeers(Subject& subject)
+void spikes(Subject& subject)
 {
     const std::vector<Tensor>& tensors = subject.checkpoint.tensors;
     const std::vector<double> medians = roleMedians(subject);
-    const auto isZeroed = [&](std::size_t i) {
-        return medians[i] > 0 && tensors[i].shape().size() >= 2 && subject.stats[i]->zero == subject.stats[i]->count;
-    };
-    subject.reportEach(subject.tensorsWhere(isZeroed), [&](std::size_t i) {
-        return Finding{
-            "zero-matrix",
-            Severity::Warning,
-            {},
-            fmt::format("{} is all zeros, unlike other tensors of its role.", tensors[i].key),
-            "A shard that was never written, or a merge that missed it, leaves zeros; this part then does nothing.",
-            "Compare with an earlier checkpoint. If the layer was zeroed on purpose, ignore this."};
-    });
-
     // Healthy models have vital outliers, so only a value that is large in itself and for its role counts.
     constexpr double largeInItself = 1000;
     constexpr double largeForItsRole = 100;
     const auto hasSpike = [&](std::size_t i) {
-        return medians[i] > 0 &&
+        return !subject.explained[i] && medians[i] > 0 &&
                subject.stats[i]->largestMagnitude() > std::max(largeInItself, largeForItsRole * medians[i]);
     };
     subject.reportEach(subject.tensorsWhere(hasSpike), [&](std::size_t i) {
         const Spot spot = locate(subject, i, Sought::LargestMagnitude);
-        return Finding{"spike",
-                       Severity::Warning,
-                       {},
-                       fmt::format("{} reaches a magnitude of {}{}, where its role's median is {}.", tensors[i].key,
-                                   formatNumber(subject.stats[i]->largestMagnitude()), spot.text,
-                                   formatNumber(medians[i])),
-                       "A flipped bit or a diverging step looks like this, and it overflows activations in 16 bits.",
-                       "Look at the value in an earlier checkpoint. If it appeared at once, go back or correct it.",
-                       spot.element};
+        return Finding{
+            .message =
+                fmt::format("{} reaches a magnitude of {}{}, where its role's median is {}.", tensors[i].key,
+                            formatNumber(subject.stats[i]->largestMagnitude()), spot.text, formatNumber(medians[i])),
+            .why = "A flipped bit or a diverging step looks like this, and it overflows activations in 16 bits.",
+            .remedy = "Look at the value in an earlier checkpoint. If it appeared at once, go back or correct it.",
+            .element = spot.element,
+            .repair = offer(repairs::SetElement{"0"}),
+            .peers = peersOf(subject, i)};
     });
-}
-
-void untrainedAdapter(Subject& subject)
-{
-    const auto halves = subject.tensorsWhere(
-        [&](std::size_t i) { return subject.isLearned(i) && contains(subject.checkpoint.tensors[i].key, "lora_B"); });
-    if (!halves.empty() &&
-        std::ranges::all_of(halves, [&](std::size_t i) { return subject.stats[i]->zeroShare() == 1; })) {
-        subject.findings.push_back({"untrained-adapter", Severity::Warning, subject.keysOf(halves),
-                                    fmt::format("Every lora_B is zero ({}).", countOf(halves.size(), "tensor")),
-                                    "That is how an adapter starts, so this one changes nothing in the model.",
-                                    "Check that the adapter's parameters were trainable, and saved after training."});
-    }
 }
 
 void halvable(Subject& subject)
@@ -203,12 +185,14 @@ void halvable(Subject& subject)
         }
         if (!found.empty()) {
             subject.findings.push_back(
-                {"halvable", Severity::Note, subject.keysOf(found),
-                 fmt::format("{} only values that {} holds exactly.",
-                             countOf(found.size(), "float32 tensor has", "float32 tensors have"), nameOf(narrow)),
-                 "The weights were widened at some point, and take twice the room that they need.",
-                 fmt::format("Convert them to {} to save {} with no loss.", nameOf(narrow), formatBytes(saving)),
-                 std::nullopt, narrow});
+                {.keys = subject.keysOf(found),
+                 .message =
+                     fmt::format("{} only values that {} holds exactly.",
+                                 countOf(found.size(), "float32 tensor has", "float32 tensors have"), nameOf(narrow)),
+                 .why = "The weights were widened at some point, and take twice the room that they need.",
+                 .remedy =
+                     fmt::format("Convert them to {} to save {} with no loss.", nameOf(narrow), formatBytes(saving)),
+                 .repair = offer(repairs::Cast{narrow})});
         }
     }
 }
@@ -217,14 +201,15 @@ void beyondFloat16(Subject& subject)
 {
     constexpr double roundsToInfinity = 65520;
     const std::vector<std::string> keys = subject.keysOf(subject.tensorsWhere([&](std::size_t i) {
-        return subject.links.parts[i] != Part::Other && !subject.checkpoint.tensors[i].isCompanion && isFloat(subject.checkpoint.tensors[i].values->dtype()) &&
-               subject.stats[i] && subject.stats[i]->largestMagnitude() >= roundsToInfinity;
+        return subject.links.parts[i] != Part::Other && !subject.checkpoint.tensors[i].isCompanion &&
+               isFloat(subject.checkpoint.tensors[i].values->dtype()) && subject.stats[i] &&
+               subject.stats[i]->largestMagnitude() >= roundsToInfinity;
     }));
     if (!keys.empty()) {
-        subject.findings.push_back({"float16-overflow", Severity::Note, keys,
-                                    fmt::format("Values beyond float16's 65,504 are in {}.", listOf(keys)),
-                                    "A cast to float16 would make them infinite.",
-                                    "Use bfloat16, or keep these tensors in their dtype when converting."});
+        subject.findings.push_back({.keys = keys,
+                                    .message = fmt::format("Values beyond float16's 65,504 are in {}.", listOf(keys)),
+                                    .why = "A cast to float16 would make them infinite.",
+                                    .remedy = "Use bfloat16, or keep these tensors in their dtype when converting."});
     }
 }
 

@@ -1,3 +1,4 @@
+#include "core/analysis/audit/evidence.h"
 #include "core/analysis/report/plots.h"
 #include "core/analysis/report/report.h"
 #include "core/analysis/statistics/overview.h"
@@ -13,10 +14,28 @@ namespace {
 
 using namespace report;
 
+void addEvidence(Page& page, const std::vector<Evidence>& evidence)
+{
+    std::vector<std::vector<Html>> rows;
+    for (const Evidence& each : evidence) {
+        std::vector<Html>& row = rows.emplace_back();
+        row.push_back(each.isAtFault ? element("strong", text(each.key)) : text(each.key));
+        row.push_back(text(each.shape ? formatShape(*each.shape) : "missing"));
+        if (each.stats) {
+            row.insert(row.end(),
+                       {text(formatNumber(each.stats->rms())), text(formatNumber(each.stats->largestMagnitude())),
+                        text(formatShare(each.stats->zeroShare())), sketchPlot(each.stats->sketch)});
+        }
+    }
+    page.table(std::to_array<std::string_view>({"Beside its peers", "Shape", "RMS", "Largest", "Zeros", "Histogram"}),
+               2, rows, rows.size());
+}
+
 void addFindings(Page& page, const Checkpoint& checkpoint, const Audit& audit, const StatsCache& cache, const Job& job)
 {
     constexpr std::size_t mostPlots = 24;
     std::size_t plots = 0;
+    const TensorIndex index(checkpoint);
     for (const Finding& finding : audit.findings) {
         std::string body =
             element("h3", text(fmt::format("{}: {}", nameOf(finding.severity), finding.message))).markup +
@@ -28,6 +47,9 @@ void addFindings(Page& page, const Checkpoint& checkpoint, const Audit& audit, c
             body += histogramPlot({&histogram, 1}, "finite values").markup;
         }
         page.add(element("section", {body}, nameOf(finding.severity)));
+        if (!finding.peers.empty()) {
+            addEvidence(page, evidenceOf(finding, checkpoint, index, cache));
+        }
     }
     if (!audit.notScanned.empty()) {
         page.heading("Not scanned");
@@ -99,7 +121,8 @@ std::string auditReport(const Checkpoint& checkpoint, const Audit& audit, const 
 {
     const Overview overview = overviewOf(checkpoint, linkParameters(checkpoint));
     Page page("Audit of " + baseName(checkpoint.location), overview.headline);
-    page.paragraph(audit.summary() + ".", "lead");
+    page.paragraph(audit.verdict(), "lead");
+    page.paragraph(trim(audit.summary() + ". " + audit.caveat()), "soft");
     addFindings(page, checkpoint, audit, cache, job);
     addContents(page, overview);
     addTensors(page, checkpoint, cache);

@@ -1,6 +1,7 @@
 #include "core/analysis/statistics/distribution.h"
 
 #include "core/analysis/statistics/histogram.h"
+#include "core/analysis/statistics/row_peaks.h"
 #include "core/base/scratch.h"
 #include "core/kernels/cast.h"
 #include "core/kernels/pattern_counter.h"
@@ -22,6 +23,7 @@ constexpr std::uint64_t fewElements = 1 << 14;
 struct Tally {
     Moments moments;
     PatternCounts patterns;
+    RowPeaks peaks;
     bool fitsBFloat16 = true;
     bool fitsFloat16 = true;
 
@@ -29,6 +31,7 @@ struct Tally {
     {
         moments += other.moments;
         patterns = merged(patterns, other.patterns);
+        peaks += other.peaks;
         fitsBFloat16 = fitsBFloat16 && other.fitsBFloat16;
         fitsFloat16 = fitsFloat16 && other.fitsFloat16;
         return *this;
@@ -55,9 +58,10 @@ bool survivesCast(std::span<const float> values, DType dtype)
 Tally tallyOf(const TensorSource& source, ElementRange stretch, Resolution resolution, const Job& job)
 {
     const DType dtype = source.dtype();
-    Tally tally;
+    Tally tally{.peaks = RowPeaks(source, stretch)};
     PatternCounter counter;
     forEachChunk(source, stretch, job, [&](ElementRange chunk, const std::byte* data) {
+        tally.peaks.add(chunk, data);
         if (resolution == Resolution::Exact) {
             itemSize(dtype) == 1 ? counter.addBytes(data, chunk.count) : counter.addPairs(data, chunk.count);
             return;
@@ -152,6 +156,7 @@ Distribution scanDistribution(const SourcePtr& source, const Job& job)
         takeBuckets(tally, distribution);
     }
     distribution.stats = statsOf(tally.moments);
+    distribution.stats.rows = tally.peaks.figures(*source, distribution.stats);
     distribution.stats.narrowest = source->dtype();
     if (source->dtype() == DType::Float32 && (tally.fitsBFloat16 || tally.fitsFloat16)) {
         distribution.stats.narrowest = tally.fitsBFloat16 ? DType::BFloat16 : DType::Float16;

@@ -105,8 +105,9 @@ TEST(SampleRun, GoesBadAtItsLastStepAndCanBeRepaired)
     EXPECT_GT(outline.levels.back(), 0);
 
     Checkpoint checkpoint = openCheckpoint(steps[3].location);
-    EXPECT_THAT(checksOf(checkpoint, Severity::Warning),
-                testing::UnorderedElementsAre("not-finite", "negative-second-moment", "zero-matrix", "spike"));
+    EXPECT_THAT(
+        checksOf(checkpoint, Severity::Warning),
+        testing::UnorderedElementsAre("wrong-shape", "not-finite", "negative-second-moment", "zero-matrix", "spike"));
     StatsCache cache;
     const Audit audit = auditCheckpoint(checkpoint, cache);
     for (const Finding& finding : audit.findings) {

@@ -1,6 +1,7 @@
 #include "ui/checkpoint/overview/findings_view.h"
 
 #include "ui/base/text.h"
+#include "ui/checkpoint/overview/evidence_view.h"
 #include "ui/checkpoint/overview/findings_model.h"
 #include "ui/document/document.h"
 #include "ui/widgets/basics.h"
@@ -65,9 +66,7 @@ QString summaryOf(const Document& document, bool whole, int shown)
                    : "The values have not been scanned, so only the structure is checked.";
     }
     if (whole) {
-        const Audit& audit = document.findings()->audit;
-        return sentence(audit.summary()) +
-               (shown > 0 ? "" : " No damage, NaN, Inf, dead matrix or runaway value was found.");
+        return sentence(document.findings()->audit.summary());
     }
     return shown == 0 ? "Nothing was found in this group." : countText(shown, "finding") + " in this group.";
 }
@@ -75,7 +74,9 @@ QString summaryOf(const Document& document, bool whole, int shown)
 } // namespace
 
 FindingsView::FindingsView(bool detailed)
-    : m_model(new FindingsModel(this)), m_summary(paragraph({}, Tone::Muted)), m_list(new QListView)
+    : m_model(new FindingsModel(this)), m_summary(paragraph({}, Tone::Muted)),
+      m_restore(pushButton({}, this, [this] { m_document->restoreDismissed(); })), m_list(new QListView),
+      m_evidence(detailed ? new EvidenceView : nullptr)
 {
     m_list->setAccessibleName("Findings");
     m_list->setModel(m_model);
@@ -89,9 +90,24 @@ FindingsView::FindingsView(bool detailed)
     m_list->viewport()->setAttribute(Qt::WA_Hover);
     m_list->viewport()->setCursor(Qt::PointingHandCursor);
     setFocusProxy(m_list);
-    QVBoxLayout* layout = column(this);
-    layout->addLayout(row({m_summary}, {16, detailed ? 8 : 4, 10, 4}));
+    auto* listed = new QWidget;
+    QVBoxLayout* layout = column(listed);
+    QHBoxLayout* header = row({m_summary, m_restore}, {16, detailed ? 8 : 4, 10, 4});
+    header->setStretch(0, 1);
+    layout->addLayout(header);
     layout->addWidget(m_list, 1);
+    QHBoxLayout* columns = row({});
+    columns->addWidget(listed, 2);
+    column(this)->addLayout(columns);
+    m_restore->setAccessibleName("Restore dismissed findings");
+    m_restore->hide();
+    if (detailed) {
+        columns->addWidget(m_evidence, 3);
+        m_evidence->hide();
+        connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &FindingsView::showEvidence);
+        connect(m_evidence, &EvidenceView::keyPicked, this,
+                [this](const std::string& key) { emit findingPicked({.keys = {key}}); });
+    }
 
     const auto pick = [this](const QModelIndex& index) { emit findingPicked(Finding(m_model->at(index))); };
     connect(m_list, &QListView::clicked, this, pick);
@@ -108,6 +124,7 @@ void FindingsView::setDocument(Document* document)
     if (document != nullptr) {
         connect(document, &Document::findingsChanged, this, &FindingsView::refresh);
         connect(document, &Document::scanStateChanged, this, &FindingsView::refresh);
+        connect(document, &Document::findingChosen, this, &FindingsView::choose);
     }
     refresh();
 }
@@ -122,8 +139,37 @@ void FindingsView::refresh()
 {
     m_model->setFindings(m_document ? m_document->findings() : nullptr, m_group);
     m_summary->setText(m_document ? summaryOf(*m_document, m_group.empty(), m_model->rowCount()) : QString());
-    const bool healthy = m_document && m_document->findings()->complete && m_model->rowCount() == 0;
-    setTone(m_summary, healthy ? Tone::Good : Tone::Muted);
+    const Audit* audit = m_document ? &m_document->findings()->audit : nullptr;
+    setTone(m_summary, audit != nullptr && audit->isSound() && m_model->rowCount() == 0 ? Tone::Good : Tone::Muted);
+    const std::size_t dismissed = audit != nullptr ? audit->ignored : 0;
+    m_restore->setText(QString("Restore %1 Dismissed").arg(dismissed));
+    m_restore->setVisible(dismissed > 0);
+    showEvidence();
+}
+
+void FindingsView::choose(const Finding& finding)
+{
+    for (int position = 0; position < m_model->rowCount(); ++position) {
+        if (const QModelIndex index = m_model->index(position); m_model->at(index).message == finding.message) {
+            m_list->setCurrentIndex(index);
+            showEvidence();
+            m_list->scrollTo(index, QListView::PositionAtTop);
+        }
+    }
+}
+
+void FindingsView::showEvidence()
+{
+    if (m_evidence == nullptr) {
+        return;
+    }
+    const QModelIndexList chosen = m_list->selectionModel()->selectedIndexes();
+    const bool hasFinding = m_document && !chosen.isEmpty() && !m_model->at(chosen.front()).check.empty();
+    m_evidence->setVisible(hasFinding);
+    if (hasFinding) {
+        m_evidence->setFinding(*m_document, m_model->at(chosen.front()));
+        emit evidenceShown();
+    }
 }
 
 void FindingsView::showMenu(const QPoint& point)
@@ -135,9 +181,13 @@ void FindingsView::showMenu(const QPoint& point)
     const QString text = index.data().toString() + " " + index.data(FindingsModel::AdviceRole).toString();
     QMenu menu(this);
     menu.addAction("Copy", [text] { copyText(text); });
-    if (const auto repair = repairFor(m_model->at(index), *m_document->snapshot()->checkpoint)) {
-        menu.addAction("Repair: " + withoutMnemonic(oneLine(describe(*repair))), m_document.data(),
-                       [this, repair] { m_document->apply({*repair}); });
+    const Finding finding = m_model->at(index);
+    if (const QString title = repairTitleOf(*m_document, finding); !title.isEmpty()) {
+        menu.addAction(withoutMnemonic(title), m_document.data(),
+                       [this, finding] { startRepair(*m_document, finding, this); });
+    }
+    if (!finding.check.empty()) {
+        menu.addAction("Dismiss", m_document.data(), [this, finding] { m_document->dismiss(finding); });
     }
     menu.exec(m_list->viewport()->mapToGlobal(point));
 }

@@ -7,10 +7,12 @@
 
 class QLabel;
 class QListView;
+class QPushButton;
 
 namespace wscope::ui {
 
 class Document;
+class EvidenceView;
 class FindingsModel;
 
 /// A document's findings, worst first. A click on one asks to go there.
@@ -18,7 +20,7 @@ class FindingsView : public QWidget {
     Q_OBJECT
 
 public:
-    /// `detailed` adds why each finding matters and what to do about it.
+    /// `detailed` adds why each finding matters and what to do about it, and the evidence for the chosen one.
     explicit FindingsView(bool detailed);
 
     /// Null empties the view.
@@ -28,8 +30,11 @@ public:
 
 signals:
     void findingPicked(const wscope::Finding& finding);
+    void evidenceShown();
 
 private:
+    void choose(const Finding& finding);
+    void showEvidence();
     void refresh();
     void showMenu(const QPoint& point);
 
@@ -37,7 +42,9 @@ private:
     std::string m_group;
     FindingsModel* m_model;
     QLabel* m_summary;
+    QPushButton* m_restore;
     QListView* m_list;
+    EvidenceView* m_evidence; // null unless detailed
 };
 
 } // namespace wscope::ui

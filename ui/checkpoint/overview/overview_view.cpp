@@ -5,6 +5,7 @@
 #include "ui/checkpoint/overview/findings_view.h"
 #include "ui/document/document.h"
 #include "ui/plots/layer_map_view.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/share_bar.h"
 
@@ -22,8 +23,9 @@ std::vector<ShareBar::Share> sharesOf(const std::vector<Share>& shares)
 } // namespace
 
 OverviewView::OverviewView(Document& document)
-    : m_document(document), m_byDType(new ShareBar("Bytes by dtype")), m_byPart(new ShareBar("Bytes by part")),
-      m_findings(new FindingsView(false)), m_layers(new LayerMapView(service::checkpointMetrics()))
+    : m_document(document), m_verdict(new Banner), m_byDType(new ShareBar("Bytes by dtype")),
+      m_byPart(new ShareBar("Bytes by part")), m_findings(new FindingsView(false)),
+      m_layers(new LayerMapView(service::checkpointMetrics()))
 {
     auto* facts = new QWidget;
     QVBoxLayout* left = column(facts);
@@ -35,11 +37,15 @@ OverviewView::OverviewView(Document& document)
     QHBoxLayout* columns = row({}, {0, 8, 4, 4});
     columns->addWidget(facts, 3);
     columns->addWidget(m_layers, 5);
-    body().addLayout(columns);
+    m_verdict->setAccessibleName("Verdict");
+    body().addWidget(m_verdict);
+    body().addLayout(columns, 1);
 
     m_findings->setDocument(&document);
     connect(m_findings, &FindingsView::findingPicked, this, &OverviewView::findingPicked);
     connect(m_layers, &LayerMapView::keyPicked, this, &OverviewView::keyPicked);
+    connect(&document, &Document::findingsChanged, this, &OverviewView::showVerdict);
+    connect(&document, &Document::scanStateChanged, this, &OverviewView::showVerdict);
     connect(&document, &Document::statsChanged, this, [this] { mapLayers(true); });
 }
 
@@ -47,6 +53,7 @@ void OverviewView::setScope(Scope scope)
 {
     m_scope = std::move(scope);
     m_findings->setGroup(m_scope.group().value_or(""));
+    showVerdict();
     mapLayers(false);
     invalidate();
 }
@@ -72,6 +79,24 @@ void OverviewView::clearContent()
 {
     m_byDType->setShares({});
     m_byPart->setShares({});
+}
+
+void OverviewView::showVerdict()
+{
+    if (!m_scope.group().value_or("").empty()) {
+        m_verdict->say(Tone::Muted, {});
+        return;
+    }
+    const Audit& audit = m_document.findings()->audit;
+    const bool hasAlarm = !audit.findings.empty() && audit.findings.front().severity != Severity::Note;
+    const Tone calm = audit.isSound() ? Tone::Good : Tone::Accent;
+    const bool isScanning = m_document.scanState() == Document::ScanState::Running;
+    const QString rest = isScanning ? "The values are being scanned." : oneLine(audit.caveat());
+    m_verdict->say(hasAlarm ? toneOf(audit.findings.front().severity) : calm,
+                   (oneLine(audit.verdict()) + " " + rest).trimmed());
+    if (hasAlarm) {
+        m_verdict->addButton("Show Why", [this, worst = audit.findings.front()] { emit findingPicked(worst); });
+    }
 }
 
 void OverviewView::mapLayers(bool sameSubject)

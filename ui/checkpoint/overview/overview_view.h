@@ -5,6 +5,7 @@
 
 namespace wscope::ui {
 
+class Banner;
 class Document;
 class FindingsView;
 class LayerMapView;
@@ -28,10 +29,12 @@ protected:
     void clearContent() override;
 
 private:
+    void showVerdict();
     void mapLayers(bool sameSubject);
 
     Document& m_document;
     Scope m_scope;
+    Banner* m_verdict;
     ShareBar* m_byDType;
     ShareBar* m_byPart;
     FindingsView* m_findings;
