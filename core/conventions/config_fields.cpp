@@ -58,6 +58,12 @@ std::optional<DeclaredSize> declaredSizeOf(const Checkpoint& checkpoint, SizeFie
             }
         }
     }
+    if (field == SizeField::HeadSize) {
+        const auto hidden = declaredSizeOf(checkpoint, SizeField::Hidden);
+        const auto heads = declaredSizeOf(checkpoint, SizeField::Heads);
+        const bool divides = hidden && heads && hidden->size % heads->size == 0;
+        return divides ? std::optional(DeclaredSize{heads->key, hidden->size / heads->size}) : std::nullopt;
+    }
     const std::string architecture = textAt(checkpoint, "general.architecture");
     return architecture.empty() || names.inGguf.empty() ? std::nullopt
                                                         : sizeAt(checkpoint, joinKey(architecture, names.inGguf));
@@ -133,7 +139,7 @@ bool declaresTokenRows(const Checkpoint& checkpoint, std::uint64_t rows)
 {
     const std::uint64_t vocabulary = declaredSizeOf(checkpoint, SizeField::Vocabulary).value_or(DeclaredSize{}).size;
     // These add rows of their own, for images or prompts, or have a table for each codebook.
-    if (rows > vocabulary && isOfType(checkpoint, "mllama musicgen moshi kyutai cpmant csm dia idefics")) {
+    if (rows > vocabulary && isOfType(checkpoint, "mllama musicgen moshi kyutai cpmant csm dia")) {
         return true;
     }
     return std::ranges::any_of(checkpoint.values, [&](const PlainValue& value) {

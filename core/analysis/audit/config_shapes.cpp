@@ -40,9 +40,9 @@ public:
             }
         }
         const auto queries = byRole.find("self_attn.q_proj.weight");
-        m_hasPlainQueries =
-            queries != byRole.end() && m_subject.shapeOf(queries->second.front()) ==
-                                           Shape{size(SizeField::Heads) * headSize(), size(SizeField::Hidden)};
+        m_hasPlainQueries = queries != byRole.end() &&
+                            m_subject.shapeOf(queries->second.front()) ==
+                                Shape{size(SizeField::Heads) * size(SizeField::HeadSize), size(SizeField::Hidden)};
         for (const auto& [role, tensors] : byRole) {
             checkRole(role, tensors);
         }
@@ -67,13 +67,6 @@ public:
 private:
     std::uint64_t size(SizeField field) const { return m_sizes.at(field).size; }
 
-    std::uint64_t headSize() const
-    {
-        return size(SizeField::HeadSize) > 0
-                   ? size(SizeField::HeadSize)
-                   : size(SizeField::Hidden) / std::max<std::uint64_t>(1, size(SizeField::Heads));
-    }
-
     /// The shape that the config gives a role, and the setting that decides it.
     std::optional<std::pair<Shape, SizeField>> wantedFor(std::string_view role) const
     {
@@ -87,7 +80,7 @@ private:
             return {{{hidden, inner}, SizeField::Intermediate}};
         }
         if (m_hasPlainQueries && size(SizeField::KeyValueHeads) > 0 && role == "self_attn.k_proj.weight") {
-            return {{{size(SizeField::KeyValueHeads) * headSize(), hidden}, SizeField::KeyValueHeads}};
+            return {{{size(SizeField::KeyValueHeads) * size(SizeField::HeadSize), hidden}, SizeField::KeyValueHeads}};
         }
         return std::nullopt;
     }

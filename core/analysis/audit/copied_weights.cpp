@@ -58,11 +58,9 @@ void copiedWeights(Subject& subject)
     const auto copies = subject.tensorsWhere([&](std::size_t i) { return originals.contains(i); });
     for (const std::vector<std::size_t>& group : subject.byLayer(copies)) {
         const std::string& original = subject.keyOf(originals.at(group.front()));
-        const std::string others =
-            group.size() > 1
-                ? fmt::format(", and {} of its layer too",
-                              countOf(group.size() - 1, "more tensor is a copy", "more tensors are copies"))
-                : "";
+        const std::string others = group.size() > 1 ? fmt::format(", and its layer has {}",
+                                                                  countOf(group.size() - 1, "more copy", "more copies"))
+                                                    : "";
         Finding finding = lostValuesFinding(
             subject, group.front(),
             fmt::format("{} has the same values as {}{}.", subject.keyOf(group.front()), original, others),

@@ -125,6 +125,12 @@ std::uint64_t rowsOf(const Subject& subject, std::size_t tensor)
     return values.elements() / std::max<std::uint64_t>(1, rowLengthOf(values.dtype(), values.shape()));
 }
 
+bool hasHeadsAlong(ModuleKind kind, std::string_view lines)
+{
+    return lines == "rows" ? kind >= ModuleKind::Query && kind <= ModuleKind::Value
+                           : kind == ModuleKind::AttentionOutput;
+}
+
 std::string describeRun(const Subject& subject, std::size_t tensor, const ZeroLines& lines, std::string_view noun,
                         std::uint64_t all)
 {
@@ -135,7 +141,7 @@ std::string describeRun(const Subject& subject, std::size_t tensor, const ZeroLi
         place = fmt::format(", starting at {}", formatIndex({lines.runStart / shape[1], lines.runStart % shape[1], 0}));
     } else if (const auto head = declaredSizeOf(subject.checkpoint, SizeField::HeadSize);
                head && lines.runStart % head->size == 0 && lines.runLength == head->size &&
-               meaningOfTensor(subject, tensor).module <= ModuleKind::AttentionOutput) {
+               hasHeadsAlong(meaningOfTensor(subject, tensor).module, noun)) {
         place = fmt::format(", which is head {}", lines.runStart / head->size);
     }
     return fmt::format("In {}, {} {} to {} of {} are all zeros{}.", subject.keyOf(tensor), noun, lines.runStart, last,

@@ -59,7 +59,9 @@ std::string describeScale(const Subject& subject, std::size_t tensor, double usu
 /// Healthy layers differ in size by degrees, so a fault must also stand apart from the nearest of its peers.
 void findAmongPeers(const Subject& subject, std::vector<std::size_t> role, std::map<std::size_t, Finding>& found)
 {
-    constexpr double tooLarge = 40;
+    // What starts at zero grows at its own pace in each layer, and may stay small.
+    const bool startsAtZero = mayStartAtZero(subject.keyOf(role.front()));
+    const double tooLarge = startsAtZero ? 300 : 40;
     constexpr double tooSmall = 60;
     constexpr double gap = 10;
     const auto rmsOf = [&](std::size_t i) { return subject.stats[i]->rms(); };
@@ -79,7 +81,7 @@ void findAmongPeers(const Subject& subject, std::vector<std::size_t> role, std::
         }
     }
     isApart = false;
-    for (std::size_t at = middle; at-- > 0 && !isVector;) {
+    for (std::size_t at = middle; at-- > 0 && !isVector && !startsAtZero;) {
         isApart |= gap * rmsOf(role[at]) < rmsOf(role[at + 1]);
         if (isApart && tooSmall * rmsOf(role[at]) < usual.rms) {
             found[role[at]] = scaleFinding(subject, role[at], describeScale(subject, role[at], usual.rms, "its peers"));
@@ -128,7 +130,7 @@ void oddScales(Subject& subject)
         const KeyMeaning meaning = meaningOf(key);
         const bool isMatrixRole = isMatrix(subject.shapeOf(role.front()));
         std::erase_if(role, [&](std::size_t i) { return subject.explained[i] || !(subject.stats[i]->rms() > 0); });
-        if (role.empty() || mayStartAtZero(key) ||
+        if (role.empty() ||
             (!isMatrixRole && (meaning.module != ModuleKind::Norm || meaning.leaf != LeafKind::Weight))) {
             continue;
         }
@@ -139,7 +141,7 @@ void oddScales(Subject& subject)
         constexpr double beyondAnyRole = 300;
         constexpr double largeInItself = 5;
         constexpr std::size_t enoughMatrices = 8;
-        const bool isPlainWeight = isMatrixRole && matrices.size() >= enoughMatrices &&
+        const bool isPlainWeight = isMatrixRole && !mayStartAtZero(key) && matrices.size() >= enoughMatrices &&
                                    meaning.leaf == LeafKind::Weight && meaning.module != ModuleKind::OtherEmbedding;
         for (const std::size_t i : role) {
             const Stats& stats = *subject.stats[i];

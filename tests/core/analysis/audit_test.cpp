@@ -317,7 +317,7 @@ TEST_F(Audited, ACopiedLayerIsOneFindingButSharedLayersAreHealthy)
         }
     };
     copyLayer(2);
-    EXPECT_THAT(only("copied-weights", "2 more tensors").keys, Contains(up));
+    EXPECT_THAT(only("copied-weights", "2 more copies").keys, Contains(up));
     std::ranges::for_each(std::array{1, 3, 4}, copyLayer);
     EXPECT_THAT(messages(), IsEmpty());
 }
