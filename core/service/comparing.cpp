@@ -21,6 +21,10 @@ RunningComparison::RunningComparison(const ComparisonRequest& request, const Job
         beginComparison(opened(request.left, job), opened(request.right, job), request.align, request.tolerance);
     m_state.valueChanges = shareLarge(compareValues(*m_state.comparison.left, *m_state.comparison.right));
     m_state.generation = request.generation;
+    m_state.parts = std::make_shared<PairParts>(m_state.comparison);
+    m_state.vocabulary =
+        Lazy<std::vector<std::string>>([sides = Comparison{m_state.comparison.left, m_state.comparison.right}](
+                                           const Job&) { return vocabularyOf(sides); });
 }
 
 void RunningComparison::measure(const Job& job)
@@ -29,6 +33,13 @@ void RunningComparison::measure(const Job& job)
         const std::scoped_lock lock(m_mutex);
         m_state.comparison.results[pair] = std::move(result);
     });
+}
+
+void RunningComparison::conclude(const Job& job)
+{
+    auto conclusions = shareLarge(conclusionsOf(copy().comparison, job));
+    const std::scoped_lock lock(m_mutex);
+    m_state.conclusions = std::move(conclusions);
 }
 
 ComparisonStatePtr RunningComparison::state() const
@@ -74,6 +85,16 @@ PairValues valuesOf(const Tensor* left, const Tensor* right, const PairResult& r
     if (sides.left && sides.right && sides.left->shape() == sides.right->shape()) {
         sides.difference = differenceOf(*sides.left, *sides.right);
     }
+    return sides;
+}
+
+PairValues valuesOf(const ComparisonState& state, std::size_t pair)
+{
+    const Comparison& comparison = state.comparison;
+    PairValues sides = valuesOf(comparison.leftOf(pair), comparison.rightOf(pair), comparison.results[pair]);
+    sides.key = comparison.keyOf(pair);
+    sides.parts = state.parts->layoutOf(comparison, pair);
+    sides.vocabulary = state.vocabulary;
     return sides;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/compare/comparison.h"
+#include "core/analysis/compare/conclusions.h"
 #include "core/service/values.h"
 
 #include <map>
@@ -14,6 +14,9 @@ struct ComparisonState {
     std::string summary;
     std::map<Status, std::size_t> counts;
     std::shared_ptr<const std::vector<ValueChange>> valueChanges;
+    std::shared_ptr<const PairParts> parts;
+    Lazy<std::vector<std::string>> vocabulary;
+    std::shared_ptr<const Conclusions> conclusions; // null until they are drawn
     /// The same for all the states of one alignment, so that a view can tell news from a new subject.
     int generation = 0;
 };
@@ -37,6 +40,9 @@ struct PairValues {
     std::optional<Values> left;
     std::optional<Values> right;
     std::optional<Values> difference; // if both have one shape
+    std::string key;
+    std::optional<PartLayout> parts;
+    Lazy<std::vector<std::string>> vocabulary;
 };
 
 namespace service {
@@ -49,6 +55,8 @@ public:
 
     /// Measures the pairs that are left.
     void measure(const Job& job);
+    /// Once all are measured, finds where the change lies and its rank.
+    void conclude(const Job& job);
     ComparisonStatePtr state() const;
 
 private:
@@ -62,6 +70,8 @@ private:
 std::uint64_t bytesToDownload(const Comparison& comparison);
 /// `result` is the pair's latest. If it has brought the sides into line, so are these.
 PairValues valuesOf(const Tensor* left, const Tensor* right, const PairResult& result);
+/// The same for a pair of this state, with its parts.
+PairValues valuesOf(const ComparisonState& state, std::size_t pair);
 /// Measures one pair ahead of the rest.
 PairResult pairResult(const Tensor& left, const Tensor& right, const Tolerance& tolerance, const Job& job);
 /// The comparison as a page of HTML. It first measures the pairs that are left.

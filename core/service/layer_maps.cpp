@@ -1,6 +1,11 @@
 #include "core/service/layer_maps.h"
 
+#include "core/analysis/compare/part_changes.h"
+#include "core/analysis/maps/parts.h"
+#include "core/analysis/spectra/spectrum.h"
+#include "core/analysis/statistics/computed_sources.h"
 #include "core/checkpoint/encoding.h"
+#include "core/conventions/roles.h"
 #include "core/service/metric.h"
 
 #include <array>
@@ -35,47 +40,123 @@ constexpr auto ofPairs = std::to_array<Metric<PairResult>>({
      }},
 });
 
+/// The stable rank follows the metrics of each table, as it alone takes more passes.
+std::vector<std::string_view> withRank(std::vector<std::string_view> names, std::string_view name)
+{
+    names.push_back(name);
+    return names;
+}
+
+/// `sources` is by entry, and null where there is nothing to measure.
+void measureStableRanks(std::span<KeyedMetric> entries, std::span<const SourcePtr> sources, const Job& job)
+{
+    std::vector<KeyedMetric*> measured;
+    std::vector<SourcePtr> matrices;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (sources[i] && layerKeyOf(entries[i].key)) {
+            measured.push_back(&entries[i]);
+            matrices.push_back(sources[i]);
+        }
+    }
+    const SpectrumRequest request{.top = 1};
+    forEachSpectrum(matrices, request, job, [&](std::size_t i) {
+        measured[i]->value = spectrumOf(matrices[i], request, job).stableRank().value_or(0);
+    });
+}
+
 } // namespace
 
 std::vector<std::string_view> checkpointMetrics()
 {
-    return namesOf(ofTensors);
+    return withRank(namesOf(ofTensors), "Stable rank");
 }
 
 std::vector<std::string_view> comparisonMetrics()
 {
-    return namesOf(ofPairs);
+    return withRank(namesOf(ofPairs), "Stable rank of the change");
 }
 
 LayerMap layerMap(const Snapshot& snapshot, const StatsCache& cache, std::span<const std::uint32_t> tensors,
-                  const LayerMapRequest& request)
+                  const LayerMapRequest& request, const Job& job)
 {
+    const bool isRank = request.metric == ofTensors.size();
     std::vector<KeyedMetric> entries;
+    std::vector<const Tensor*> mapped;
+    std::vector<SourcePtr> sound;
     for (const std::uint32_t position : tensors) {
         const Tensor& tensor = snapshot.tensor(position);
-        if (tensor.elements() > 1 &&
-            !tensor.isCompanion) { // A scalar, such as an optimizer's step, has no spread to show.
+        // A scalar, such as an optimizer's step, has no spread to show.
+        if (tensor.elements() > 1 && !tensor.isCompanion && (!isRank || hasSpectrum(logicalShapeOf(tensor)))) {
             const std::optional<Stats> stats = cache.find(tensor.values);
-            entries.push_back(
-                {snapshot.keyOf(position), stats ? ofTensors.at(request.metric).of(*stats) : std::nullopt});
+            const auto metric = isRank ? faultIn : ofTensors.at(request.metric).of;
+            entries.push_back({snapshot.keyOf(position), stats ? metric(*stats) : std::nullopt});
+            mapped.push_back(&tensor);
+            sound.push_back(stats && !faultIn(*stats) ? tensor.values : nullptr);
         }
     }
-    return layerMapOf(entries, request);
+    if (isRank) {
+        measureStableRanks(entries, sound, job);
+        return layerMapOf(entries, request);
+    }
+    const PartFinder finder(*snapshot.checkpoint);
+    const auto layoutOf = [&](std::size_t entry) {
+        return finder.layoutOf(entries[entry].key, mapped[entry]->values->shape());
+    };
+    const auto measure = [&](std::size_t entry, const PartLayout& layout) {
+        std::vector<Number> values;
+        if (entries[entry].value) {
+            std::ranges::transform(statsOfParts(*mapped[entry]->values, layout, job), std::back_inserter(values),
+                                   ofTensors.at(request.metric).of);
+        }
+        return values;
+    };
+    return layerMapOf(entries, request, {layoutOf, measure});
 }
 
-LayerMap layerMap(const Comparison& comparison, std::span<const std::uint32_t> pairs, const LayerMapRequest& request)
+LayerMap layerMap(const Comparison& comparison, std::span<const std::uint32_t> pairs, const LayerMapRequest& request,
+                  const Job& job)
 {
+    const bool isRank = request.metric == ofPairs.size();
     std::vector<KeyedMetric> entries;
+    std::vector<std::uint32_t> mapped;
+    std::vector<SourcePtr> changes;
     for (const std::uint32_t pair : pairs) {
-        const Tensor* left = comparison.leftOf(pair);
-        if (left != nullptr && comparison.rightOf(pair) != nullptr && left->elements() > 1 && !left->isCompanion) {
-            const Difference* change = comparison.results[pair].figures();
-            const bool isMeasured = change != nullptr && change->count > 0;
-            entries.push_back({comparison.keyOf(pair),
-                               isMeasured ? ofPairs.at(request.metric).of(comparison.results[pair]) : std::nullopt});
+        const Tensor* tensor = comparison.leftOf(pair);
+        if (tensor == nullptr || comparison.rightOf(pair) == nullptr || tensor->elements() <= 1 ||
+            tensor->isCompanion || (isRank && !hasSpectrum(logicalShapeOf(*tensor)))) {
+            continue;
         }
+        const Difference* change = comparison.results[pair].figures();
+        const bool isMeasured = change != nullptr && change->count > 0;
+        // The relative L2 is also the stable rank to show where the change is zero or not finite.
+        entries.push_back(
+            {comparison.keyOf(pair),
+             isMeasured ? ofPairs.at(isRank ? 0 : request.metric).of(comparison.results[pair]) : std::nullopt});
+        mapped.push_back(pair);
+        const auto [left, right] = comparison.sidesOf(pair);
+        changes.push_back(isRank && isMeasured && left && change->changed > 0 && change->notFinite == 0
+                              ? differenceSource(left, right)
+                              : nullptr);
     }
-    return layerMapOf(entries, request);
+    if (isRank) {
+        measureStableRanks(entries, changes, job);
+        return layerMapOf(entries, request);
+    }
+    const PairParts finder(comparison);
+    const auto layoutOf = [&](std::size_t entry) { return finder.layoutOf(comparison, mapped[entry]); };
+    const auto measure = [&](std::size_t entry, const PartLayout& layout) {
+        const auto [left, right] = comparison.sidesOf(mapped[entry]);
+        std::vector<Number> values;
+        if (entries[entry].value) {
+            std::ranges::transform(
+                changesOfParts(*left, *right, layout, job), std::back_inserter(values), [&](const Difference& change) {
+                    return ofPairs.at(request.metric)
+                        .of({.difference = change, .usualError = comparison.results[mapped[entry]].usualError});
+                });
+        }
+        return values;
+    };
+    return layerMapOf(entries, request, {layoutOf, measure});
 }
 
 } // namespace wscope::service

@@ -10,10 +10,11 @@ namespace wscope::service {
 std::vector<std::string_view> checkpointMetrics();
 std::vector<std::string_view> comparisonMetrics();
 
-/// Of the tensors at these positions, as far as they have been scanned.
+/// Of the tensors at these positions, as far as they have been scanned. Heads and stable ranks read them again.
 LayerMap layerMap(const Snapshot& snapshot, const StatsCache& cache, std::span<const std::uint32_t> tensors,
-                  const LayerMapRequest& request);
+                  const LayerMapRequest& request, const Job& job = {});
 /// Of these pairs, as far as they have been measured.
-LayerMap layerMap(const Comparison& comparison, std::span<const std::uint32_t> pairs, const LayerMapRequest& request);
+LayerMap layerMap(const Comparison& comparison, std::span<const std::uint32_t> pairs, const LayerMapRequest& request,
+                  const Job& job = {});
 
 } // namespace wscope::service

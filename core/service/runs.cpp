@@ -1,5 +1,6 @@
 #include "core/service/runs.h"
 
+#include "core/analysis/report/report.h"
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/roles.h"
 #include "core/io/location.h"
@@ -55,8 +56,11 @@ ScannedRun scannedRunOf(const Timeline& timeline)
 
 } // namespace
 
-Opened open(const std::string& location, const Job& job)
+Opened open(const std::string& location, const Job& job, bool asRun)
 {
+    if (asRun && stepsInside(location, job) > 0) {
+        return {.run = listRun(location, job)};
+    }
     try {
         return {.snapshot = openSnapshot(location, job)};
     } catch (const Error& error) {
@@ -65,6 +69,16 @@ Opened open(const std::string& location, const Job& job)
         }
     }
     return {.run = listRun(location, job)};
+}
+
+std::size_t stepsInside(const std::string& location, const Job& job)
+{
+    if (isRemote(location)) {
+        return 0;
+    }
+    return std::ranges::count_if(findCheckpoints(location, job), [&](const CheckpointChoice& choice) {
+        return choice.step && choice.location != location;
+    });
 }
 
 RunListing listRun(const std::string& location, const Job& job)
@@ -79,11 +93,23 @@ RunListing listRun(const std::string& location, const Job& job)
     return listing;
 }
 
-ScannedRun scanRun(std::span<const CheckpointChoice> checkpoints, const Job& job,
+ScannedRun scanRun(const std::string& folder, std::span<const CheckpointChoice> checkpoints, const Job& job,
                    const std::function<void(ScannedRun)>& onStep)
 {
-    return scannedRunOf(buildTimeline(checkpoints, {}, {}, ScanStore(), job,
-                                      [&](const Timeline& soFar) { onStep(scannedRunOf(soFar)); }));
+    // Each copy is at least a tenth longer than the last, so together they cost only a few times the final one.
+    std::size_t shown = 0;
+    const auto show = [&](const Timeline& soFar) {
+        if (soFar.steps.size() > shown + shown / 10) {
+            shown = soFar.steps.size();
+            onStep(scannedRunOf(soFar));
+        }
+    };
+    return scannedRunOf(buildTimeline(checkpoints, readRunLogs(folder, checkpoints, job), {}, ScanStore(), job, show));
+}
+
+std::string report(const Timeline& timeline, std::string_view name)
+{
+    return runReport(timeline, name);
 }
 
 std::vector<std::string_view> runMetrics()
@@ -91,8 +117,9 @@ std::vector<std::string_view> runMetrics()
     return namesOf(ofSteps);
 }
 
-RunCurves curves(const Timeline& timeline, std::string_view keyOrGroup)
+RunCurves curves(const TimelinePtr& run, std::string_view keyOrGroup)
 {
+    const Timeline& timeline = *run;
     // Where the count starts afresh in each epoch, a line over it would run backwards.
     const auto numberOf = [](const TimelineStep& step) { return step.checkpoint.step; };
     RunCurves found{.isByStepNumber = std::ranges::all_of(
@@ -110,13 +137,21 @@ RunCurves curves(const Timeline& timeline, std::string_view keyOrGroup)
                                [&](const auto& metric) { return metric.of(point); });
         found.steps.push_back(std::move(step));
     }
+    found.logs = {run, &run->logs};
+    for (const RunEvent& event : timeline.events) {
+        if (event.kind != RunEvent::Kind::Divergence) {
+            found.eventSpans.emplace_back(found.steps[*event.before].position, found.steps[*event.after].position);
+        } else if (found.isByStepNumber) {
+            found.eventSpans.emplace_back(*event.step, *event.step);
+        }
+    }
     return found;
 }
 
 LayerGrid layersBySteps(const Timeline& timeline, std::string_view group, std::size_t metric, const Job& job)
 {
     std::vector<std::string_view> keys;
-    std::ranges::copy_if(timeline.keys, std::back_inserter(keys),
+    std::ranges::copy_if(timeline.names, std::back_inserter(keys),
                          [&](std::string_view key) { return isUnder(key, group); });
     const std::vector<LayerStack> stacks = layerStacksOf(keys);
     if (stacks.empty()) {

@@ -18,7 +18,7 @@ struct RunListing {
 /// What lies at a location.
 struct Opened {
     SnapshotPtr snapshot;
-    RunListing run; // if there is no one checkpoint
+    RunListing run; // if there is no one checkpoint, or a run was asked for
 };
 
 struct ScannedRun {
@@ -37,19 +37,25 @@ struct RunCurves {
     };
 
     std::vector<Step> steps;
-    bool isByStepNumber = false; // otherwise the positions count the checkpoints from 1
+    std::shared_ptr<const RunLogs> logs;
+    std::vector<std::pair<double, double>> eventSpans; // on the horizontal axis
+    bool isByStepNumber = false;                       // otherwise the positions count the checkpoints from 1
 };
 
 namespace service {
 
-Opened open(const std::string& location, const Job& job);
+/// With `asRun`, a folder that has a model of its own opens as the run of the checkpoints inside it.
+Opened open(const std::string& location, const Job& job, bool asRun = false);
+/// How many numbered checkpoints lie inside the folder of a local model, as they do after a Trainer has finished.
+std::size_t stepsInside(const std::string& location, const Job& job);
 RunListing listRun(const std::string& location, const Job& job);
-/// `onStep` is given the run so far, on the calling thread, after each checkpoint.
-ScannedRun scanRun(std::span<const CheckpointChoice> checkpoints, const Job& job,
+/// `onStep` is given the run so far, on the calling thread, now and then.
+ScannedRun scanRun(const std::string& folder, std::span<const CheckpointChoice> checkpoints, const Job& job,
                    const std::function<void(ScannedRun)>& onStep);
 
 std::vector<std::string_view> runMetrics();
-RunCurves curves(const Timeline& timeline, std::string_view keyOrGroup);
+std::string report(const Timeline& timeline, std::string_view name);
+RunCurves curves(const TimelinePtr& run, std::string_view keyOrGroup);
 /// The main stack of layers under a group, by step. `metric` is a position in runMetrics().
 LayerGrid layersBySteps(const Timeline& timeline, std::string_view group, std::size_t metric, const Job& job);
 

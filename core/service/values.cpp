@@ -66,6 +66,11 @@ std::vector<double> quantiles(const Values& values, std::span<const double> shar
     return quantilesOf(*values.distribution(job), shares, job);
 }
 
+Spectrum spectrum(const Values& values, const SpectrumRequest& request, const Job& job)
+{
+    return spectrumOf(values.source(), request, job);
+}
+
 HeatMap heatMap(const Values& values, const HeatMapRequest& request, const Job& job)
 {
     return heatMapOf(values.source(), request, job);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/maps/heat_map.h"
+#include "core/analysis/spectra/spectrum.h"
 #include "core/analysis/statistics/histogram.h"
 #include "core/analysis/statistics/search.h"
 #include "core/analysis/statistics/stats_cache.h"
@@ -50,6 +51,7 @@ Stats statistics(const Values& values, StatsCache& cache, const Job& job);
 
 Histograms histograms(std::span<const Values> all, const HistogramRequest& request, const Job& job);
 std::vector<double> quantiles(const Values& values, std::span<const double> shares, const Job& job);
+Spectrum spectrum(const Values& values, const SpectrumRequest& request, const Job& job);
 HeatMap heatMap(const Values& values, const HeatMapRequest& request, const Job& job);
 Cells cells(const Values& values, const Plane& plane, const Region& region, const Job& job);
 /// The first such element at or after `from`, going on from the start if need be.

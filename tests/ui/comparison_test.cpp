@@ -162,7 +162,7 @@ private Q_SLOTS:
         driver.open(sampleStep(100) + "/..");
         QVERIFY(driver.find<QPushButton>("Open step-400") != nullptr);
         QCOMPARE(driver.rowOf("Checkpoints", "step-300").siblingAtColumn(2).data(), "no errors");
-        const std::vector<LinePlot::Point> peaks = driver.get<LinePlot>("Largest magnitude").points();
+        const std::vector<LinePlot::Point> peaks = driver.get<LinePlot>("Largest magnitude").lines().front().points;
         QCOMPARE(peaks.size(), 4U);
         QCOMPARE(peaks[3].value.value(), 4096.0);
         driver.clickTab("Histograms");

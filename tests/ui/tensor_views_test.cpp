@@ -68,14 +68,17 @@ private Q_SLOTS:
         QTRY_COMPARE(totalOf(plot.histograms().front()), 10'000U);
     }
 
-    void aPlotSavesAsPngPdfAndCsv()
+    void aPlotSavesAsPngPdfSvgAndCsv()
     {
         Driver driver;
         openRamp(driver, {10});
-        for (const auto& [name, start] : {std::pair("a.png", "\x89PNG"), std::pair("a.pdf", "%PDF"),
-                                          std::pair("a.csv", "series,from,to,count\nw,")}) {
-            driver.answerNext(driver.scratch(name).c_str());
+        for (const auto& [name, start] :
+             {std::pair("a.png", "\x89PNG"), std::pair("a.pdf", "%PDF"), std::pair("a.svg", "<?xml"),
+              std::pair("a.csv", "series,from,to,count\nw,")}) {
             driver.trigger("Save Plot");
+            driver.answerNext(driver.scratch(name).c_str());
+            driver.press("Save…");
+            settle();
             QVERIFY2(contentOf(driver.scratch(name)).startsWith(start), name);
             QVERIFY(driver.get<QLabel>("status").text().endsWith(name));
         }
@@ -90,7 +93,7 @@ private Q_SLOTS:
         driver.answerNext("Copy Image");
         QTest::mouseClick(driver.window().windowHandle(), Qt::RightButton, {},
                           plot.mapTo(&driver.window(), plot.rect().center()));
-        QCOMPARE(QGuiApplication::clipboard()->image().size(), plot.size() * 2);
+        QCOMPARE(QGuiApplication::clipboard()->image().size(), plot.size() * 3);
     }
 
     void aPlotCanBeSavedOnlyWhereThereIsOne()

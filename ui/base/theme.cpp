@@ -33,6 +33,7 @@ const Theme darkTheme{
 };
 
 std::atomic<const Theme*> currentTheme = &lightTheme; // Jobs read it to colour heat maps.
+thread_local int paperThemes = 0;
 const QStringList themeNames = {"system", "light", "dark"};
 
 constexpr const char* styleSheet = R"(
@@ -159,7 +160,17 @@ QPalette paletteFor(const Theme& colours)
 
 const Theme& theme()
 {
-    return *currentTheme;
+    return paperThemes > 0 ? lightTheme : *currentTheme;
+}
+
+PaperTheme::PaperTheme()
+{
+    ++paperThemes;
+}
+
+PaperTheme::~PaperTheme()
+{
+    --paperThemes;
 }
 
 void applyTheme(ThemeChoice choice)

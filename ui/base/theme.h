@@ -28,6 +28,15 @@ struct Theme {
 };
 
 const Theme& theme();
+/// While it lives, this thread paints in the light theme, as for paper.
+class PaperTheme {
+public:
+    PaperTheme();
+    ~PaperTheme();
+    PaperTheme(const PaperTheme&) = delete;
+    PaperTheme& operator=(const PaperTheme&) = delete;
+};
+
 /// Restyles the whole application. Every widget then gets a StyleChange event.
 void applyTheme(ThemeChoice choice);
 /// Applies it, and remembers it for the next start.

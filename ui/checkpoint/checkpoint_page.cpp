@@ -7,6 +7,7 @@
 #include "ui/checkpoint/notices.h"
 #include "ui/checkpoint/overview/group_view.h"
 #include "ui/checkpoint/overview/tensor_table.h"
+#include "ui/checkpoint/run_offer.h"
 #include "ui/checkpoint/tensor/tensor_view.h"
 #include "ui/document/document.h"
 #include "ui/export/export_dialog.h"
@@ -28,6 +29,7 @@ CheckpointPage::CheckpointPage(SnapshotPtr opened)
     m_views->addWidget(m_tensor);
     QVBoxLayout* layout = column(this);
     layout->addWidget(new Notices(*m_document));
+    layout->addWidget(new RunOffer(*this, m_document->location()));
     layout->addWidget(m_files);
     layout->addWidget(splitter("checkpoint", Qt::Horizontal, m_browser, m_views, {450, 830}), 1);
     m_document->setParent(this); // Last, so that it outlives the views.

@@ -40,17 +40,21 @@ QString nameOf(const Side& side, const Side& other)
 } // namespace
 
 ComparisonPage::ComparisonPage(const Side& left, const Side& right)
-    : m_session(new ComparisonSession(left, right, this)), m_summary(paragraph()), m_progress(new ProgressLine),
-      m_notice(new Banner), m_browser(new PairBrowser(*m_session)), m_changes(new ChangesView), m_pair(new PairView),
-      m_views(new QStackedWidget)
+    : m_session(new ComparisonSession(left, right, this)), m_summary(paragraph()), m_conclusions(paragraph()),
+      m_progress(new ProgressLine), m_notice(new Banner), m_browser(new PairBrowser(*m_session)),
+      m_changes(new ChangesView), m_pair(new PairView), m_views(new QStackedWidget)
 {
     m_summary->setObjectName("summary");
+    m_conclusions->setObjectName("conclusions");
+    m_conclusions->setContentsMargins(12, 0, 12, 6);
+    m_conclusions->hide();
     m_summary->setFont(scaledFont(font(), 1.15, QFont::DemiBold));
     m_views->addWidget(new QWidget); // until there is a tree
     m_views->addWidget(m_changes);
     m_views->addWidget(m_pair);
     QVBoxLayout* layout = column(this);
     layout->addLayout(row({m_summary}, {12, 9, 12, 5}));
+    layout->addWidget(m_conclusions);
     layout->addLayout(makeControls());
     layout->addWidget(m_notice);
     layout->addWidget(rule());
@@ -178,6 +182,8 @@ void ComparisonPage::showState()
 {
     const ComparisonState& state = *m_session->state();
     m_summary->setText(oneLine(state.summary));
+    m_conclusions->setText(state.conclusions ? oneLine(state.conclusions->text) : QString());
+    m_conclusions->setVisible(!m_conclusions->text().isEmpty());
     for (const auto& [status, chip] : m_chips) {
         const std::size_t count = state.counts.contains(status) ? state.counts.at(status) : 0;
         chip->setText(integerText(count) + " " + statusText(status));

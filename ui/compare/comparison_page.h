@@ -49,6 +49,7 @@ private:
 
     ComparisonSession* m_session;
     QLabel* m_summary;
+    QLabel* m_conclusions;
     std::map<Status, QToolButton*> m_chips;
     ProgressLine* m_progress;
     Banner* m_notice;

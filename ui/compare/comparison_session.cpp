@@ -1,5 +1,6 @@
 #include "ui/compare/comparison_session.h"
 
+#include "core/io/location.h"
 #include "ui/base/locations.h"
 #include "ui/document/document.h"
 
@@ -112,9 +113,25 @@ void ComparisonSession::publish(bool last)
             emit stateChanged();
             if (last) {
                 setStage(Stage::Done);
+                conclude();
             }
         },
         [this](const Error& error) { fail(error); });
+}
+
+void ComparisonSession::conclude()
+{
+    // It reads much again, which for a remote side would be a second download.
+    if (isRemote(m_left.location) || isRemote(m_right.location)) {
+        return;
+    }
+    m_work = Task(
+        Priority::Background,
+        [running = m_running](const Job& job) {
+            running->conclude(job);
+            return true;
+        },
+        [this](bool) { publish(false); }, [this](const Error& error) { fail(error); });
 }
 
 void ComparisonSession::setStage(Stage stage)

@@ -43,6 +43,7 @@ signals:
 
 private:
     void publish(bool last);
+    void conclude();
     void setStage(Stage stage);
     void fail(const Error& error);
 

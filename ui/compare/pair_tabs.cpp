@@ -1,10 +1,14 @@
 #include "ui/compare/pair_tabs.h"
 
+#include "core/service/parts.h"
+#include "ui/base/text.h"
 #include "ui/checkpoint/tensor/heat_map_view.h"
 #include "ui/checkpoint/tensor/histogram_view.h"
+#include "ui/checkpoint/tensor/spectrum_view.h"
 #include "ui/checkpoint/tensor/values_view.h"
 #include "ui/compare/pair_view.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/tables/ranking_table.h"
 
 #include <array>
 
@@ -58,7 +62,38 @@ Tab<PairValues> heatMapsTab(PairView& host)
             series = sidesOf(pair);
             series.push_back({"difference", *pair.difference});
         }
-        view->setSeries(series);
+        view->setSeries(series, pair.parts);
+    };
+    return {view, show};
+}
+
+Tab<PairValues> partsTab(PairView&)
+{
+    using enum RankingTable::Content;
+    auto* view = new RankingTable(
+        "Parts", {{"Part", Text, ""}, {"Index", Index, "888888"}, {"Relative L2"}, {"L2"}, {"Max abs"}, {"Cosine"}}, 2);
+    const auto show = [view](const PairValues& pair) {
+        const RankingTable::Source source = [pair](const Job& job) { return service::partsOfPair(pair, job); };
+        view->setSource(pair.parts ? source : nullptr);
+    };
+    return {view, show};
+}
+
+bool areMatrices(const PairValues& pair)
+{
+    return areComparable(pair) && hasSpectrum(pair.difference->shape());
+}
+
+Tab<PairValues> spectrumTab(PairView&)
+{
+    auto* view = new SpectrumView("the change");
+    const auto show = [view](const PairValues& pair) {
+        std::vector<Series> series;
+        if (areMatrices(pair)) {
+            series = sidesOf(pair);
+            series.push_back({"right − left", *pair.difference});
+        }
+        view->setSeries(series, oneLine(pair.key));
     };
     return {view, show};
 }
@@ -79,6 +114,8 @@ constexpr auto tabs = std::to_array<TabKind<PairValues, PairView>>({
     {"Histograms", histogramsTab},
     {"Heat maps", heatMapsTab, areComparable},
     {"Values", valuesTab, areComparable},
+    {"Parts", partsTab, [](const PairValues& pair) { return pair.parts.has_value(); }},
+    {"Spectrum", spectrumTab, areMatrices},
 });
 
 } // namespace

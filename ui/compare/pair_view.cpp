@@ -50,7 +50,7 @@ void PairView::setPair(const ComparisonState& state, std::uint32_t pair)
 
     m_loader->clear();
     const PairResult& result = comparison.results[pair];
-    m_tabs->setSubject(service::valuesOf(left, right, result));
+    m_tabs->setSubject(service::valuesOf(state, pair));
     showResult(result);
     if (result.status == Status::Pending || (result.status == Status::Reshaped && result.explanation.empty())) {
         m_loader->load(

@@ -14,6 +14,7 @@ class Document;
 struct Landing {
     std::string key;
     QString view;
+    bool asRun = false; // for a folder that holds both a model and the checkpoints that led to it
 };
 
 /// One side of a comparison.
@@ -30,11 +31,15 @@ struct Side {
 /// What one tab of the window holds. The window's menus act on the current page through this.
 class Page : public QWidget {
     Q_OBJECT
+    /// For the titles of the figures on the page.
+    Q_PROPERTY(QString models READ models)
 
 public:
     explicit Page(QWidget* parent = nullptr);
 
     virtual QString title() const = 0;
+    virtual QString models() const { return title(); }
+    virtual bool isRun() const { return false; }
     /// Of the one checkpoint or run that it shows; otherwise empty.
     virtual std::string location() const { return {}; }
     virtual QString status() const { return {}; }

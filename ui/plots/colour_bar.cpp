@@ -68,6 +68,8 @@ QRect paintSwatches(QPainter& painter, QRect area, const QList<Swatch>& swatches
 void paintColourBar(QPainter& painter, QRect area, const ColourMap& colours, const QList<Swatch>& swatches)
 {
     area = paintSwatches(painter, area, swatches);
+    painter.drawText(area, Qt::AlignBottom | Qt::TextDontClip, colours.logarithmic ? "log scale" : "linear");
+    area.setBottom(area.bottom() - painter.fontMetrics().height() - 4);
     paintScale(painter, {area.left(), area.top(), thickness, area.height()}, area.bottomLeft(), area.topLeft(),
                colours);
     const QRect labels = area.adjusted(textOffset, 0, 0, 0);

@@ -1,5 +1,6 @@
 #include "ui/plots/colour_map.h"
 
+#include "ui/base/text.h"
 #include "ui/base/theme.h"
 
 #include <cmath>
@@ -43,6 +44,12 @@ QRgb ColourMap::colourAt(double position) const
         return interpolate(theme().dark ? divergingDark : divergingLight, position);
     }
     return interpolate(viridis, position);
+}
+
+QString ColourMap::note() const
+{
+    return QString("The colour scale is %1, from %2 to %3.")
+        .arg(logarithmic ? "logarithmic" : "linear", numberText(low, 3), numberText(high, 3));
 }
 
 QColor inkOn(QRgb background)

@@ -16,6 +16,8 @@ struct ColourMap {
     QRgb colourOf(double value) const;
     /// From 0 at `low` to 1 at `high`.
     QRgb colourAt(double position) const;
+    /// "The colour scale is logarithmic, from 0.01 to 0.3."
+    QString note() const;
 };
 
 constexpr QRgb nanColour = 0xffff00c8;

@@ -1,9 +1,11 @@
 #include "ui/plots/figure_widget.h"
 
-#include "ui/base/saving.h"
+#include "ui/plots/figure_dialog.h"
 #include "ui/widgets/basics.h"
 
+#include <QSvgGenerator>
 #include <QtWidgets>
+#include <qcustomplot.h>
 
 namespace wscope::ui {
 
@@ -18,40 +20,109 @@ FigureWidget::FigureWidget(QWidget* parent) : QWidget(parent), m_readOut(plainLa
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
 }
 
-void FigureWidget::askToSave()
+QString FigureWidget::figureTitle() const
 {
-    save("png");
+    QString name = m_name;
+    if (name.isEmpty()) {
+        name = QString(m_stem).replace('-', ' ');
+    }
+    // A page is of a higher layer than this, so it offers the names of its models as a property.
+    for (const QWidget* outer = this; outer != nullptr; outer = outer->parentWidget()) {
+        if (const QVariant models = outer->property("models"); models.isValid()) {
+            return name + ": " + models.toString();
+        }
+    }
+    return name;
 }
 
-QByteArray FigureWidget::contentFor(const QString& path)
+void FigureWidget::askToSave()
+{
+    new FigureDialog(*this);
+}
+
+QByteArray FigureWidget::contentFor(const QString& path, const FigureLayout& layout)
 {
     if (path.endsWith(".csv", Qt::CaseInsensitive)) {
         return QByteArray::fromStdString(csv());
     }
-    const QScopedValueRollback saving(m_beingSaved, true);
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
     if (path.endsWith(".pdf", Qt::CaseInsensitive)) {
         QPdfWriter writer(&buffer);
         writer.setResolution(logicalDpiX());
-        writer.setPageSize(QPageSize(QSizeF(size()) / logicalDpiX(), QPageSize::Inch, {}, QPageSize::ExactMatch));
+        writer.setTitle(layout.title);
+        writer.setPageSize(
+            QPageSize(QSizeF(layout.size) / FigureLayout::pixelsPerInch, QPageSize::Inch, {}, QPageSize::ExactMatch));
         writer.setPageMargins({});
-        paintFigure(writer);
+        paintOnPaper(writer, layout);
+    } else if (path.endsWith(".svg", Qt::CaseInsensitive)) {
+        QSvgGenerator generator;
+        generator.setOutputDevice(&buffer);
+        generator.setResolution(logicalDpiX());
+        generator.setSize(layout.size * logicalDpiX() / FigureLayout::pixelsPerInch);
+        generator.setViewBox(QRect({}, generator.size()));
+        paintOnPaper(generator, layout);
     } else {
-        constexpr int scale = 2;
-        QImage image(size() * scale, QImage::Format_RGB32);
-        image.setDevicePixelRatio(scale);
-        image.fill(theme().base);
-        paintFigure(image);
+        QImage image = imageOf(layout);
+        const int dotsPerMetre = qRound(image.devicePixelRatio() * FigureLayout::pixelsPerInch / 0.0254);
+        image.setDotsPerMeterX(dotsPerMetre);
+        image.setDotsPerMeterY(dotsPerMetre);
         image.save(&buffer, "PNG");
     }
     return buffer.data();
 }
 
-void FigureWidget::paintFigure(QPaintDevice& device)
+QImage FigureWidget::imageOf(const FigureLayout& layout)
 {
-    QPainter painter(&device);
-    render(&painter, {}, {}, DrawWindowBackground); // Not the read-out or the focus ring.
+    constexpr int scale = 3;
+    QImage image(layout.size * scale, QImage::Format_RGB32);
+    image.setDevicePixelRatio(scale);
+    paintOnPaper(image, layout);
+    return image;
+}
+
+void FigureWidget::paintOnPaper(QPaintDevice& device, const FigureLayout& layout)
+{
+    constexpr int margin = 8;
+    const QSize onScreen = size();
+    {
+        const PaperTheme paper;
+        const QScopedValueRollback saving(m_beingSaved, true);
+        QCPPainter painter(&device);
+        const double zoom = device.width() / device.devicePixelRatioF() / layout.size.width();
+        painter.scale(zoom, zoom);
+        painter.fillRect(QRect({}, layout.size).adjusted(0, 0, 2, 2), Qt::white);
+        QRect room = QRect({}, layout.size).adjusted(margin, margin, -margin, -margin);
+        QRect used;
+        painter.setFont(scaledFont(font(), 1.0, QFont::DemiBold));
+        painter.setPen(theme().colour(Tone::Text));
+        painter.drawText(room, Qt::AlignTop | Qt::TextWordWrap, layout.title, &used);
+        room.setTop(room.top() + (layout.title.isEmpty() ? 0 : used.height() + margin));
+        painter.setFont(scaledFont(font(), 0.92));
+        painter.setPen(theme().colour(Tone::Muted));
+        painter.drawText(room, Qt::AlignBottom | Qt::TextWordWrap, scaleNote(), &used);
+        room.setBottom(room.bottom() - used.height());
+        restyle(room.size());
+        painter.translate(room.topLeft());
+        // A figure that cannot be laid out so small is shrunk instead.
+        const double fit = std::min({1.0, 1.0 * room.width() / width(), 1.0 * room.height() / height()});
+        painter.scale(fit, fit);
+        paintFigure(painter);
+    }
+    restyle(onScreen);
+}
+
+void FigureWidget::restyle(const QSize& size)
+{
+    const QSignalBlocker notByTheUser(this);
+    resize(size.expandedTo(minimumSizeHint()));
+    QEvent change(QEvent::StyleChange);
+    changeEvent(&change);
+}
+
+void FigureWidget::paintFigure(QCPPainter& painter)
+{
+    render(&painter, {}, {}, {}); // Not the read-out or the focus ring.
 }
 
 void FigureWidget::showReadOut(const QPoint& point)
@@ -103,19 +174,8 @@ void FigureWidget::contextMenuEvent(QContextMenuEvent* event)
     emit menuOpening(menu, event->pos());
 
     menu.addAction("Copy Image", [this] { QGuiApplication::clipboard()->setImage(QImage::fromData(contentFor({}))); });
-    menu.addSeparator();
-    for (const QString extension : {"png", "pdf", "csv"}) {
-        menu.addAction("Save as " + extension.toUpper() + "…", [this, extension] { save(extension); });
-    }
+    menu.addAction("Save Figure…", this, &FigureWidget::askToSave);
     menu.exec(event->globalPos());
-}
-
-void FigureWidget::save(const QString& extension)
-{
-    const QString path = askSavePath(this, m_stem + "." + extension, "PNG, PDF or CSV (*.png *.pdf *.csv)");
-    if (!path.isEmpty()) {
-        saveTo(this, path, [content = contentFor(path)](const Job&) { return content.toStdString(); });
-    }
 }
 
 } // namespace wscope::ui

@@ -47,11 +47,11 @@ void Grid::fitColours()
             high = std::max(high, *cell.value);
         }
     }
-    constexpr double farApart = 20;
     if (low >= high) {
-        colours = {.low = std::min(0.0, low), .high = high > 0 ? high : 1};
+        colours = high > 0 ? ColourMap{.low = high / 2, .high = high * 2, .logarithmic = true}
+                           : ColourMap{.low = std::min(0.0, low)};
     } else {
-        colours = {.low = low, .high = high, .logarithmic = low > 0 && high > farApart * low};
+        colours = {.low = low, .high = high, .logarithmic = low > 0};
     }
 }
 
@@ -104,6 +104,11 @@ std::string GridMap::csv() const
         }
     }
     return text + "\n";
+}
+
+QString GridMap::scaleNote() const
+{
+    return m_grid.quantity + ". " + m_grid.colours.note();
 }
 
 QString GridMap::readOutAt(const QPoint& point) const

@@ -18,7 +18,7 @@ struct Grid {
     ColourMap colours;
 
     const Cell& at(int row, int column) const { return cells[row * columns.size() + column]; }
-    /// Covers the finite values, by ratio if they are positive and far apart.
+    /// Covers the finite values, by ratio if they are positive, however near together they are.
     void fitColours();
 };
 
@@ -35,6 +35,7 @@ public:
     QRectF rectOf(int row, int column) const;
 
     std::string csv() const override;
+    QString scaleNote() const override;
     QString readOutAt(const QPoint& point) const override;
     QSize minimumSizeHint() const override;
 

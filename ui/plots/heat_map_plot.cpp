@@ -73,6 +73,7 @@ HeatMapPlot::HeatMapPlot(Place place) : Plot(Qt::Horizontal | Qt::Vertical), m_p
             paintNorms(painter);
         }
         paintMatrix(painter);
+        paintDividers(painter);
     });
     onViewMoved([this] { emit viewMoved(); });
 }
@@ -89,9 +90,16 @@ void HeatMapPlot::setMatrix(std::uint64_t rows, std::uint64_t columns, const QSt
     resetView();
 }
 
+void HeatMapPlot::setDividers(std::uint64_t rows, std::uint64_t columns)
+{
+    m_rowsInPart = rows;
+    m_columnsInPart = columns;
+}
+
 void HeatMapPlot::setImage(HeatMapImage image)
 {
     m_image = std::move(image);
+    m_isImageDark = theme().dark;
     redraw();
 }
 
@@ -176,6 +184,9 @@ void HeatMapPlot::resetView()
 
 void HeatMapPlot::draw()
 {
+    if (std::exchange(m_isImageDark, theme().dark) != theme().dark && !m_image.image.isNull()) {
+        m_image = colourIn(m_image.map, m_image.colours);
+    }
     const int norms = normsThickness + 2 * gap;
     canvas().axisRect()->setMargins(m_place == Place::Alone
                                         ? QMargins(0, norms, norms + colourBarWidth(fontMetrics()), 0)
@@ -230,6 +241,25 @@ void HeatMapPlot::paintMatrix(QPainter& painter) const
         for (const QPen& pen : {QPen(Qt::white, 4), QPen(QColor(m_image.image.pixel(fault)), 2)}) {
             painter.setPen(pen);
             painter.drawRoundedRect(ring, 9, 9);
+        }
+    }
+}
+
+void HeatMapPlot::paintDividers(QPainter& painter) const
+{
+    constexpr double leastPixels = 4;
+    const QRectF area = canvas().axisRect()->rect();
+    painter.setPen(QPen(translucent(theme().dark || !m_image.colours.diverging ? Qt::white : Qt::black, 0.75), 1));
+    for (const QCPAxis* axis : {canvas().xAxis, canvas().yAxis}) {
+        const bool across = axis->orientation() == Qt::Horizontal;
+        const std::uint64_t every = across ? m_columnsInPart : m_rowsInPart;
+        if (std::abs(axis->coordToPixel(static_cast<double>(every)) - axis->coordToPixel(0)) < leastPixels) {
+            continue;
+        }
+        for (std::uint64_t edge = every; edge < (across ? m_columns : m_rows); edge += every) {
+            const double at = axis->coordToPixel(static_cast<double>(edge) - 0.5);
+            painter.drawLine(across ? QLineF(at, area.top(), at, area.bottom())
+                                    : QLineF(area.left(), at, area.right(), at));
         }
     }
 }

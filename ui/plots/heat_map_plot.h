@@ -20,6 +20,8 @@ public:
 
     /// Shows the whole of a matrix of this size.
     void setMatrix(std::uint64_t rows, std::uint64_t columns, const QString& rowTitle, const QString& columnTitle);
+    /// Draws a line after every so many rows and columns, as between heads. 0 draws none.
+    void setDividers(std::uint64_t rows, std::uint64_t columns);
     void setImage(HeatMapImage image);
     const HeatMapImage& image() const { return m_image; }
 
@@ -33,6 +35,7 @@ public:
     std::optional<std::pair<std::uint64_t, std::uint64_t>> elementAt(const QPoint& point) const;
 
     std::string csv() const override;
+    QString scaleNote() const override { return m_image.colours.note(); }
     QString readOutAt(const QPoint& point) const override;
     void resetView() override;
 
@@ -48,12 +51,16 @@ private:
     QRectF rectOf(std::size_t pixelRow, std::size_t pixelColumn) const;
     void paintScale(QPainter& painter) const;
     void paintMatrix(QPainter& painter) const;
+    void paintDividers(QPainter& painter) const;
     void paintNumbers(QPainter& painter) const;
     void paintNorms(QPainter& painter) const;
 
     std::uint64_t m_rows = 1;
     std::uint64_t m_columns = 1;
+    std::uint64_t m_rowsInPart = 0;
+    std::uint64_t m_columnsInPart = 0;
     HeatMapImage m_image;
+    bool m_isImageDark = false;
     Place m_place;
 };
 

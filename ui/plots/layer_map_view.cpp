@@ -11,11 +11,11 @@ namespace {
 Grid roleGridOf(const LayerMap& map, const QString& metric, bool byRole)
 {
     Grid grid = gridOf(map.grid, metric);
-    grid.columns.replaceInStrings(QRegularExpression(R"((.)\.weight$)"), "\\1");
+
     if (byRole) {
         const double spread = std::max({grid.colours.high, grid.colours.low > 0 ? 1 / grid.colours.low : 1, 1.1});
         grid.colours = {.low = 1 / spread, .high = spread, .diverging = true, .logarithmic = true};
-        grid.quantity += " ÷ the role's median";
+        grid.quantity += " ÷ the column's median";
     }
     return grid;
 }
@@ -29,6 +29,7 @@ Grid gridOf(const LayerGrid& layers, const QString& quantity)
         grid.rows << QString::number(layer);
     }
     std::ranges::transform(layers.columns, std::back_inserter(grid.columns), oneLine);
+    grid.columns.replaceInStrings(QRegularExpression(R"((.)\.weight$)"), "\\1");
     grid.cells = layers.cells;
     grid.fitColours();
     return grid;
@@ -36,7 +37,7 @@ Grid gridOf(const LayerGrid& layers, const QString& quantity)
 
 LayerMapView::LayerMapView(const std::vector<std::string_view>& metrics)
     : m_metric(comboBox("Metric", toQtList(metrics))), m_stack(comboBox("Stack of layers")),
-      m_byRole(new QCheckBox("By role")), m_map(new GridMap)
+      m_columns(comboBox("Columns")), m_byRole(new QCheckBox("By role")), m_map(new GridMap)
 {
     m_byRole->setToolTip(
         "Divide each cell by the median of its column, zeros left out, so that an odd layer stands out");
@@ -47,9 +48,18 @@ LayerMapView::LayerMapView(const std::vector<std::string_view>& metrics)
     scroller->setWidgetResizable(true);
     scroller->setWidget(m_map);
     scroller->setFocusPolicy(Qt::NoFocus);
-    body().addLayout(row({heading("Layer map"), nullptr, m_stack, m_metric, m_byRole}, {0, 0, 8, 4}));
+    body().addLayout(row({heading("Layer map"), nullptr, m_stack, m_columns, m_metric, m_byRole}, {0, 0, 8, 4}));
     body().addWidget(scroller, 1);
     m_stack->hide();
+    m_columns->hide();
+    for (QComboBox* box : {m_columns, m_metric}) {
+        box->setMinimumWidth(70);
+    }
+    m_columns->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    connect(m_columns, &QComboBox::activated, this, [this](int position) {
+        m_chosenParts = m_partRoles[position];
+        invalidate();
+    });
 
     connect(m_metric, &QComboBox::currentIndexChanged, this, &LayerMapView::invalidate);
     connect(m_stack, &QComboBox::activated, this, [this](int position) {
@@ -75,11 +85,12 @@ void LayerMapView::refresh()
 {
     const LayerMapRequest request{.metric = static_cast<std::size_t>(m_metric->currentIndex()),
                                   .stack = m_chosenStack,
-                                  .byRole = m_byRole->isChecked()};
+                                  .byRole = m_byRole->isChecked(),
+                                  .partsOf = m_chosenParts};
     load(
         showsOldSubject() ? "Arranging the layers" : "",
-        [mapper = m_mapper, request, name = m_metric->currentText()](const Job&) {
-            LayerMap map = mapper(request);
+        [mapper = m_mapper, request, name = m_metric->currentText()](const Job& job) {
+            LayerMap map = mapper(request, job);
             Grid grid = roleGridOf(map, name, request.byRole);
             return std::pair(std::move(map), std::move(grid));
         },
@@ -94,10 +105,32 @@ void LayerMapView::refresh()
                 m_stack->setCurrentIndex(static_cast<int>(map.chosen));
             }
             m_stack->setVisible(map.stacks.size() > 1);
+            offerColumns(map);
             m_metric->setVisible(!map.stacks.empty());
             m_byRole->setVisible(!map.stacks.empty());
             m_map->setGrid(std::move(found.second), "There are no repeated layers here to map.");
         });
+}
+
+void LayerMapView::offerColumns(const LayerMap& map)
+{
+    if (m_columns->view()->isVisible()) {
+        return;
+    }
+    m_partRoles = {""};
+    m_columns->clear();
+    m_columns->addItem("Roles");
+    for (const auto& [role, kind] : map.partRoles) {
+        m_partRoles.push_back(role);
+        const QString module =
+            oneLine(role).remove(QRegularExpression(R"(^(self_attn|mlp\.experts(\.\*)?)\.|\.weight$)"));
+        m_columns->addItem((kind == PartKind::Heads ? "Heads of " : "Experts of ") + module);
+        if (role == m_chosenParts) {
+            m_columns->setCurrentIndex(m_columns->count() - 1);
+        }
+    }
+    m_columns->setVisible(!map.partRoles.empty());
+    m_map->setFigureName(m_metric->currentText() + " by layer, for the " + m_columns->currentText().toLower());
 }
 
 void LayerMapView::clearContent()

@@ -12,13 +12,13 @@ namespace wscope::ui {
 /// With colours that fit its values.
 Grid gridOf(const LayerGrid& layers, const QString& quantity);
 
-/// Layers down and roles across, coloured by a chosen metric. A cell with several experts shows the largest.
+/// Layers down and roles, heads or experts across, coloured by a chosen metric.
 class LayerMapView : public LazyView {
     Q_OBJECT
 
 public:
     /// Asks the service for the map. It runs in a job.
-    using Mapper = std::function<LayerMap(const LayerMapRequest&)>;
+    using Mapper = std::function<LayerMap(const LayerMapRequest&, const Job&)>;
 
     explicit LayerMapView(const std::vector<std::string_view>& metrics);
 
@@ -33,11 +33,16 @@ protected:
     void clearContent() override;
 
 private:
+    void offerColumns(const LayerMap& map);
+
     Mapper m_mapper;
+    std::vector<std::string> m_partRoles; // by item of m_columns
+    std::string m_chosenParts;            // empty for the roles
     std::vector<std::string> m_stacks;
     std::string m_chosenStack; // empty until the user picks one
     QComboBox* m_metric;
     QComboBox* m_stack;
+    QComboBox* m_columns;
     QCheckBox* m_byRole;
     GridMap* m_map;
 };

@@ -143,9 +143,17 @@ void Plot::styleAxis(QCPAxis* axis) const
     axis->grid()->setZeroLinePen(line);
 }
 
-void Plot::paintFigure(QPaintDevice& device)
+QString Plot::scaleNote() const
 {
-    QCPPainter painter(&device);
+    const auto scaleOf = [](const QCPAxis* axis) {
+        return axis->scaleType() == QCPAxis::stLogarithmic ? "logarithmic" : "linear";
+    };
+    return QString("The horizontal axis is %1, and the vertical axis is %2.")
+        .arg(scaleOf(m_canvas->xAxis), scaleOf(m_canvas->yAxis));
+}
+
+void Plot::paintFigure(QCPPainter& painter)
+{
     painter.setMode(QCPPainter::pmVectorized);
     m_canvas->toPainter(&painter, width(), height());
 }

@@ -16,6 +16,7 @@ public:
     explicit Plot(Qt::Orientations zoomable, QWidget* parent = nullptr);
 
     virtual void resetView() = 0;
+    QString scaleNote() const override;
 
 protected:
     QCustomPlot& canvas() const { return *m_canvas; }
@@ -32,7 +33,7 @@ protected:
     /// Ticks at powers of ten, written as such.
     static void setLogarithmic(QCPAxis* axis, bool logarithmic);
 
-    void paintFigure(QPaintDevice& device) override;
+    void paintFigure(QCPPainter& painter) override;
     void changeEvent(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 

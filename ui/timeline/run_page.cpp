@@ -1,16 +1,20 @@
 #include "ui/timeline/run_page.h"
 
 #include "core/analysis/statistics/filter.h"
+#include "core/base/text.h"
 #include "core/io/location.h"
 #include "ui/base/locations.h"
+#include "ui/base/saving.h"
 #include "ui/base/text.h"
 #include "ui/keys/filter_box.h"
 #include "ui/keys/key_tree_view.h"
 #include "ui/timeline/step_list.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
+#include "ui/widgets/form_dialog.h"
 #include "ui/widgets/view_tabs.h"
 
+#include <QPushButton>
 #include <QtWidgets>
 
 namespace wscope::ui {
@@ -34,10 +38,12 @@ KeyTreePtr treeOf(const TimelinePtr& timeline, const std::string& terms, const J
     const TensorFilter filter(terms);
     std::vector<KeyTree::Section> sections(1);
     for (std::uint32_t position = 0; position < timeline->keys.size(); ++position) {
-        if (filter.isEmpty() || filter.matchesKey(timeline->keys[position])) {
-            sections.front().entries.push_back({timeline->keys[position], position});
+        if (filter.isEmpty() || filter.matchesKey(timeline->keys[position]) ||
+            filter.matchesKey(timeline->names[position])) {
+            sections.front().entries.push_back({timeline->names[position], position});
         }
     }
+    std::ranges::sort(sections.front().entries, naturalLess, &KeyTree::Entry::key);
     return makeLarge<KeyTree>(std::move(sections), timeline, false, job);
 }
 
@@ -49,7 +55,8 @@ RunPage::RunPage(std::string location, RunListing listing)
       m_steps(new StepList(m_choices)),
       m_model(new KeyTreeModel({"Key"}, "Whole checkpoint", this, "Whole checkpoint")),
       m_tree(new KeyTreeView(m_model, {})), m_filter(new FilterBox(m_tree)), m_filterNotice(new Banner),
-      m_view(new TimelineView)
+      m_otherLoader(new Loader), m_otherButton(pushButton("Add a run…", this, [this] { toggleOtherRun(); })),
+      m_view(new TimelineView(RunPage::title(), m_otherButton))
 {
     m_summary->setObjectName("runSummary");
     m_filter->setPlaceholderText("Filter: q_proj  *.bias");
@@ -64,6 +71,7 @@ RunPage::RunPage(std::string location, RunListing listing)
     layout->addWidget(m_summary);
     layout->addWidget(m_news);
     layout->addWidget(m_loader);
+    layout->addWidget(m_otherLoader);
     layout->addWidget(
         splitter("run", Qt::Horizontal, splitter("steps", Qt::Vertical, m_steps, keys, {200, 380}), m_view, {360, 920}),
         1);
@@ -104,7 +112,17 @@ std::vector<std::string> RunPage::command() const
 {
     std::vector<std::string> words{"timeline", m_location};
     if (m_model->tree() && !m_key.empty()) {
-        words.push_back("--keys=" + m_key);
+        const auto isStored = [this](const std::string& key) { return isUnder(key, m_key); };
+        if (std::ranges::any_of(m_timeline->keys, isStored)) {
+            words.push_back("--keys=" + m_key);
+            return words;
+        }
+        // The command goes by stored keys, in which optimizer state has a position for a name.
+        for (std::size_t key = 0; key < m_timeline->keys.size(); ++key) {
+            if (isUnder(m_timeline->names[key], m_key)) {
+                words.push_back("--keys=" + m_timeline->keys[key]);
+            }
+        }
     }
     return words;
 }
@@ -130,8 +148,9 @@ void RunPage::scan()
     m_poll.start(500);
     m_loader->load(
         "Scanning the run",
-        [choices = m_choices, latest](const Job& job) {
-            return service::scanRun(choices, job, [&](ScannedRun soFar) { latest->exchange(std::move(soFar)); });
+        [folder = m_location, choices = m_choices, latest](const Job& job) {
+            return service::scanRun(folder, choices, job,
+                                    [&](ScannedRun soFar) { latest->exchange(std::move(soFar)); });
         },
         [this](const ScannedRun& scanned) {
             m_poll.stop();
@@ -173,14 +192,88 @@ void RunPage::showScanned(const ScannedRun& scanned)
     m_timeline = scanned.timeline;
     m_steps->setTimeline(m_timeline);
     const std::optional<std::size_t> bad = m_timeline->firstBadStep();
-    const bool complete = m_timeline->steps.size() == m_choices.size();
-    const Tone healthy = complete ? Tone::Good : Tone::Accent;
-    m_summary->say(bad ? Tone::Error : healthy, oneLine(scanned.summary));
+    // Events are judged only when the scan is over.
+    Tone tone = m_poll.isActive() || !m_timeline->logs.problems.empty() ? Tone::Accent : Tone::Good;
+    if (bad || !m_timeline->events.empty()) {
+        tone = bad ? Tone::Error : Tone::Warning;
+    }
+    m_summary->say(tone, oneLine(scanned.summary));
+    if (!m_timeline->events.empty()) {
+        offerEvent(m_timeline->events.front());
+    }
     if (bad) {
         m_summary->addButton("Open " + withoutMnemonic(oneLine(m_choices[*bad].label)),
                              [this, bad] { emit openRequested(m_choices[*bad].location, {}); });
     }
     buildTree();
+}
+
+void RunPage::offerEvent(const RunEvent& event)
+{
+    if (!event.keys.empty()) {
+        const auto key = std::ranges::find(m_timeline->keys, event.keys.front());
+        m_summary->addButton(
+            "Show", [this, name = m_timeline->names[key - m_timeline->keys.begin()]] { land({name, "curves"}); });
+    }
+    if (event.before && event.after) {
+        const CheckpointChoice& before = m_choices[*event.before];
+        const CheckpointChoice& after = m_choices[*event.after];
+        const auto nameOf = [](const CheckpointChoice& choice) {
+            return choice.step ? QString::number(*choice.step) : withoutMnemonic(oneLine(choice.label));
+        };
+        m_summary->addButton("Compare " + nameOf(before) + " with " + nameOf(after), [this, before, after] {
+            emit compareRequested({.location = before.location}, {.location = after.location});
+        });
+    }
+}
+
+QString RunPage::models() const
+{
+    return m_otherName.isEmpty() ? title() : title() + " and " + m_otherName;
+}
+
+void RunPage::saveReport()
+{
+    saveAs(
+        this, title() + "-run.html", "HTML (*.html)",
+        [timeline = m_timeline, name = titleOf(m_location)](const Job&) { return service::report(*timeline, name); });
+}
+
+void RunPage::toggleOtherRun()
+{
+    if (!m_otherName.isEmpty()) {
+        m_otherName.clear();
+        m_otherButton->setText("Add a run…");
+        m_view->setOtherRun(nullptr, {});
+        return;
+    }
+    auto* dialog = new FormDialog(this, "Add a Run", "&Add");
+    const LocationBox* folder = dialog->addLocation("&Run");
+    dialog->addNote("Its curves are drawn over this run's. A remote run is downloaded in full.");
+    dialog->run([this, dialog, folder] {
+        overlay(locationIn(folder));
+        dialog->finish();
+    });
+}
+
+void RunPage::overlay(const std::string& location)
+{
+    m_otherLoader->load(
+        "Scanning the second run",
+        [location](const Job& job) {
+            const RunListing listing = service::listRun(location, job);
+            if (listing.checkpoints.empty()) {
+                throw Error(ErrorKind::Missing, location, "there are no checkpoints here", "choose a run's folder");
+            }
+            return service::scanRun(location, listing.checkpoints, job, [](const ScannedRun&) {});
+        },
+        [this, location](const ScannedRun& scanned) {
+            m_otherName =
+                titleOf(location) == titleOf(m_location) ? shortLocation(location) : oneLine(titleOf(location));
+            m_otherButton->setText("Remove the second run");
+            m_view->setOtherRun(scanned.timeline, m_otherName);
+        },
+        Priority::Background);
 }
 
 void RunPage::buildTree()

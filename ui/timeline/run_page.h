@@ -5,6 +5,8 @@
 
 #include <QTimer>
 
+class QPushButton;
+
 namespace wscope::ui {
 
 class Banner;
@@ -26,6 +28,12 @@ public:
     std::vector<std::string> command() const override;
     void land(const Landing& landing) override;
     void focusFilter() override;
+    QString models() const override;
+    bool isRun() const override { return true; }
+    bool hasReport() const override { return m_timeline != nullptr; }
+    void saveReport() override;
+    /// Asks for a second run to overlay, or takes away the one that is there.
+    void toggleOtherRun();
 
 private:
     struct Latest;
@@ -34,6 +42,8 @@ private:
     void watch();
     void compareWith(const RunListing& now);
     void showScanned(const ScannedRun& scanned);
+    void offerEvent(const RunEvent& event);
+    void overlay(const std::string& location);
     void buildTree();
     void showSelection();
 
@@ -41,7 +51,8 @@ private:
     std::vector<CheckpointChoice> m_choices;
     std::vector<std::string> m_fileStamps;
     TimelinePtr m_timeline;
-    std::string m_key; // of what is selected, or is to be once there is a tree
+    QString m_otherName; // of the run that is overlaid, if any
+    std::string m_key;   // of what is selected, or is to be once there is a tree
     Banner* m_summary;
     Banner* m_news;
     Loader* m_loader;
@@ -50,6 +61,8 @@ private:
     KeyTreeView* m_tree;
     FilterBox* m_filter;
     Banner* m_filterNotice;
+    Loader* m_otherLoader;
+    QPushButton* m_otherButton;
     TimelineView* m_view;
     QTimer m_poll;
     Task m_treeTask;

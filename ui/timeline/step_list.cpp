@@ -19,6 +19,10 @@ ListTableModel::Text healthOf(const Timeline* timeline, std::size_t position)
     if (!step.failure.empty()) {
         return {"unreadable", Tone::Error};
     }
+    const auto event = std::ranges::find(timeline->events, position, &RunEvent::after);
+    if (step.errors.empty() && event != timeline->events.end()) {
+        return {toQt(nameOf(event->kind)).replace('-', ' '), Tone::Warning, oneLine(event->message)};
+    }
     return step.errors.empty() ? ListTableModel::Text{"no errors", Tone::Good}
                                : ListTableModel::Text{countText(step.errors.size(), "error"), Tone::Error};
 }
@@ -26,8 +30,8 @@ ListTableModel::Text healthOf(const Timeline* timeline, std::size_t position)
 } // namespace
 
 StepList::StepList(std::vector<CheckpointChoice> choices)
-    : m_choices(std::move(choices)), m_model(new ListTableModel({{"Checkpoint"}, {"Step", true}, {"Audit"}}, this)),
-      m_table(new TableView("Checkpoints", m_model, {"", "8,888,888", "not scanned"})),
+    : m_choices(std::move(choices)), m_model(new ListTableModel({{"Checkpoint"}, {"Step", true}, {"Health"}}, this)),
+      m_table(new TableView("Checkpoints", m_model, {"", "8,888,888", "optimizer reset"})),
       m_open(pushButton("Open", this, [this] { emit m_table->rowActivated(m_table->selectedRowNumbers().front()); })),
       m_compare(pushButton({}, this, [this] { compareSelected(); }))
 {

@@ -2,8 +2,8 @@
 
 #include "ui/base/text.h"
 #include "ui/plots/layer_map_view.h"
-#include "ui/plots/line_plot.h"
 #include "ui/plots/ridge_plot.h"
+#include "ui/timeline/curves_view.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/view_tabs.h"
 
@@ -16,26 +16,24 @@ enum TabPosition { CurvesTab, HistogramsTab, LayersTab };
 
 } // namespace
 
-TimelineView::TimelineView(QWidget* parent)
-    : LazyView(parent), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
-      m_tabs(new ViewTabs), m_ridges(new RidgePlot), m_metric(comboBox("Metric", toQtList(service::runMetrics()))),
-      m_layers(new GridMap)
+TimelineView::TimelineView(QString runName, QWidget* action)
+    : m_name(std::move(runName)), m_title(new ElidedLabel), m_subtitle(new ElidedLabel(Tone::Muted, Qt::ElideRight)),
+      m_tabs(new ViewTabs), m_curves(new CurvesView), m_ridges(new RidgePlot),
+      m_metric(comboBox("Metric", toQtList(service::runMetrics()))), m_layers(new GridMap)
 {
-    auto* curves = new QWidget;
-    auto* quarters = new QGridLayout(curves);
-    for (int metric = 0; metric < m_metric->count(); ++metric) {
-        quarters->addWidget(m_curves.emplace_back(new LinePlot(m_metric->itemText(metric))), metric / 2, metric % 2);
-    }
     auto* layers = new QWidget;
     QVBoxLayout* stacked = column(layers, {16, 8, 8, 4}, 4);
     stacked->addLayout(row({m_metric, plainLabel("A click opens that layer at that step.", Tone::Muted), nullptr}));
     stacked->addWidget(m_layers, 1);
     m_layers->setFileStem("layers-by-steps");
-    m_tabs->insertTab(CurvesTab, curves, "Curves");
+    m_tabs->insertTab(CurvesTab, m_curves, "Curves");
     m_tabs->insertTab(HistogramsTab, m_ridges, "Histograms");
     m_tabs->insertTab(LayersTab, layers, "Layers by steps");
 
-    body().addLayout(titleBlock(m_title, m_subtitle));
+    QHBoxLayout* top = row({}, {0, 0, 12, 0});
+    top->addLayout(titleBlock(m_title, m_subtitle), 1);
+    top->addWidget(action);
+    body().addLayout(top);
     body().addWidget(m_tabs, 1);
 
     connect(m_metric, &QComboBox::currentIndexChanged, this, &TimelineView::invalidate);
@@ -55,6 +53,13 @@ void TimelineView::setSubject(TimelinePtr timeline, std::string key, bool isTens
     invalidate();
 }
 
+void TimelineView::setOtherRun(TimelinePtr timeline, const QString& name)
+{
+    m_other = std::move(timeline);
+    m_otherName = name;
+    invalidate();
+}
+
 void TimelineView::refresh()
 {
     if (!m_timeline) {
@@ -62,36 +67,33 @@ void TimelineView::refresh()
     }
     load(
         "Summing up",
-        [timeline = m_timeline, key = m_key, metric = m_metric->currentIndex(),
-         name = m_metric->currentText()](const Job& job) {
-            return std::pair(service::curves(*timeline, key),
-                             gridOf(service::layersBySteps(*timeline, key, metric, job), name));
+        [runs = std::array{std::pair(m_name, m_timeline), std::pair(m_otherName, m_other)}, key = m_key,
+         metric = m_metric->currentIndex(), quantity = m_metric->currentText()](const Job& job) {
+            std::vector<NamedCurves> curves;
+            for (const auto& [name, timeline] : runs) {
+                if (timeline) {
+                    curves.push_back({name, service::curves(timeline, key)});
+                }
+            }
+            return std::pair(std::move(curves),
+                             gridOf(service::layersBySteps(*runs.front().second, key, metric, job), quantity));
         },
-        [this](std::pair<RunCurves, Grid> found) {
-            showCurves(found.first);
+        [this](std::pair<std::vector<NamedCurves>, Grid> found) {
+            m_curves->setRuns(found.first, m_key.empty() ? "the weights" : oneLine(m_key));
+            showRidges(found.first.front().curves);
             m_layers->setGrid(std::move(found.second), "There are no repeated layers in this group.");
         });
 }
 
 void TimelineView::clearContent()
 {
-    for (LinePlot* curve : m_curves) {
-        curve->setPoints({}, {});
-    }
+    m_curves->setRuns({}, {});
     m_ridges->setRidges({});
     m_layers->setGrid({});
 }
 
-void TimelineView::showCurves(const RunCurves& curves)
+void TimelineView::showRidges(const RunCurves& curves)
 {
-    for (std::size_t metric = 0; metric < m_curves.size(); ++metric) {
-        std::vector<LinePlot::Point> points;
-        points.reserve(curves.steps.size());
-        for (const RunCurves::Step& step : curves.steps) {
-            points.push_back({step.position, oneLine(step.label), step.metrics[metric], step.isFaulty});
-        }
-        m_curves[metric]->setPoints(std::move(points), curves.isByStepNumber ? "step" : "checkpoint");
-    }
     std::vector<RidgePlot::Ridge> ridges;
     ridges.reserve(curves.steps.size());
     for (const RunCurves::Step& step : curves.steps) {

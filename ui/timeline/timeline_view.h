@@ -8,8 +8,8 @@ class QLabel;
 
 namespace wscope::ui {
 
+class CurvesView;
 class GridMap;
-class LinePlot;
 class RidgePlot;
 class ViewTabs;
 
@@ -18,9 +18,12 @@ class TimelineView : public LazyView {
     Q_OBJECT
 
 public:
-    explicit TimelineView(QWidget* parent = nullptr);
+    /// `action` stands beside the title.
+    TimelineView(QString runName, QWidget* action);
 
     void setSubject(TimelinePtr timeline, std::string key, bool isTensor);
+    /// Overlays the curves of another run. A null timeline takes it away.
+    void setOtherRun(TimelinePtr timeline, const QString& name);
     ViewTabs& tabs() const { return *m_tabs; }
 
 signals:
@@ -32,14 +35,17 @@ protected:
     void clearContent() override;
 
 private:
-    void showCurves(const RunCurves& curves);
+    void showRidges(const RunCurves& curves);
 
+    QString m_name;
     TimelinePtr m_timeline;
+    QString m_otherName;
+    TimelinePtr m_other;
     std::string m_key;
     QLabel* m_title;
     QLabel* m_subtitle;
     ViewTabs* m_tabs;
-    std::vector<LinePlot*> m_curves;
+    CurvesView* m_curves;
     RidgePlot* m_ridges;
     QComboBox* m_metric;
     GridMap* m_layers;

@@ -12,6 +12,7 @@
 #include "ui/document/document.h"
 #include "ui/keys/key_browser.h"
 #include "ui/plots/figure_widget.h"
+#include "ui/timeline/run_page.h"
 #include "ui/widgets/focus.h"
 #include "ui/widgets/view_tabs.h"
 #include "ui/window/bottom_panel.h"
@@ -148,6 +149,7 @@ void Menus::fillFile(QMenu* menu)
     m_commands->add<Open>(menu, "Save Rec&ipe…", {}, [](Open& page) { page.files().saveRecipe(); }, isEdited);
     m_commands->add<Open>(menu, "Appl&y Recipe…", {}, [](Open& page) { page.files().applyRecipe(); });
     menu->addSeparator();
+    m_commands->add<RunPage>(menu, "Add or Remove a Second R&un…", {}, &RunPage::toggleOtherRun);
     m_commands->add<Page>(menu, "Save &HTML Report…", {}, &Page::saveReport, &Page::hasReport);
     m_commands->add<Open>(menu, "Save &Table as CSV…", {}, &Open::saveTable);
     m_commands->add<Page>(

@@ -25,7 +25,8 @@ OpeningPage::OpeningPage(std::string location, Landing landing)
         }
     });
     m_loader->load(
-        "Reading the index", [where = m_location](const Job& job) { return service::open(where, job); },
+        "Reading the index",
+        [where = m_location, asRun = m_landing.asRun](const Job& job) { return service::open(where, job, asRun); },
         [this](Opened found) {
             Page* page = found.snapshot ? static_cast<Page*>(new CheckpointPage(std::move(found.snapshot)))
                                         : new RunPage(m_location, std::move(found.run));

@@ -46,7 +46,8 @@ Page* Workspace::currentPage() const
 void Workspace::open(const std::string& pasted, const Landing& landing)
 {
     const std::string location = fullLocation(pasted);
-    const auto same = std::ranges::find(m_pages, location, &Page::location);
+    const auto same = std::ranges::find_if(
+        m_pages, [&](const Page* page) { return page->location() == location && (page->isRun() || !landing.asRun); });
     if (same != m_pages.end() && qobject_cast<OpeningPage*>(*same) == nullptr) {
         m_tabs->setCurrentIndex(positionOf(*same));
         (*same)->land(landing);
@@ -68,7 +69,7 @@ OpeningPage* Workspace::beginOpening(const std::string& location, const Landing&
         rememberLocation(isRemote(location) ? location : page->location());
         // A shard or an index leads to the whole checkpoint, which may be open already.
         const auto isTwin = [&](const Page* other) {
-            return other != opening && other->location() == page->location();
+            return other != opening && other->location() == page->location() && other->isRun() == page->isRun();
         };
         if (std::ranges::any_of(m_pages, isTwin)) {
             closePage(opening);
@@ -175,7 +176,8 @@ void Workspace::adopt(Page* page)
     if (page == m_welcome) {
         return;
     }
-    connect(page, &Page::reopenRequested, this, [this, page] { replace(page, beginOpening(page->location(), {})); });
+    connect(page, &Page::reopenRequested, this,
+            [this, page] { replace(page, beginOpening(page->location(), {.asRun = page->isRun()})); });
     connect(page, &Page::announced, this, &Workspace::announced);
     const auto label = [this] {
         labelTabs();

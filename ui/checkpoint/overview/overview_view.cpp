@@ -105,8 +105,8 @@ void OverviewView::mapLayers(bool sameSubject)
         return;
     }
     m_layers->setMapper(
-        [scope = m_scope, cache = m_document.stats()](const LayerMapRequest& request) {
-            return service::layerMap(*scope.snapshot, *cache, scope.tensors(), request);
+        [scope = m_scope, cache = m_document.stats()](const LayerMapRequest& request, const Job& job) {
+            return service::layerMap(*scope.snapshot, *cache, scope.tensors(), request, job);
         },
         sameSubject);
 }

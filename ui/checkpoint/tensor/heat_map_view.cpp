@@ -88,8 +88,9 @@ HeatMapView::HeatMapView(const QStringList& titles)
     });
 }
 
-void HeatMapView::setSeries(std::vector<Series> series)
+void HeatMapView::setSeries(std::vector<Series> series, const std::optional<PartLayout>& parts)
 {
+    m_heads = parts && parts->kind == PartKind::Heads ? parts : std::nullopt;
     m_series = std::move(series);
     if (!m_series.empty() && m_series.front().values.shape() != m_picker->shape()) {
         m_picker->setShape(m_series.front().values.shape());
@@ -120,8 +121,13 @@ void HeatMapView::refresh()
             return imagesOf(series, request, mode.isSigned, logarithmic, job);
         },
         [this](std::vector<HeatMapImage> images) {
-            m_blockSize->setText(blockText(images.front().map));
+            m_blockSize->setText(blockText(images.front().map) + (m_heads ? "; lines part the heads" : ""));
+            const auto headLength = [this](std::optional<std::size_t> axis) {
+                return m_heads && axis == m_heads->axis ? m_heads->length : 0;
+            };
             for (std::size_t i = 0; i < images.size(); ++i) {
+                m_plots[i]->setDividers(headLength(m_picker->plane().rowAxis),
+                                        headLength(m_picker->plane().columnAxis));
                 m_plots[i]->setImage(std::move(images[i]));
             }
         });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/conventions/part_layout.h"
 #include "ui/checkpoint/tensor/series.h"
 #include "ui/widgets/lazy_view.h"
 
@@ -19,8 +20,8 @@ public:
     /// One title for each map. A single map needs none.
     explicit HeatMapView(const QStringList& titles = {QString()});
 
-    /// One for each map, or none.
-    void setSeries(std::vector<Series> series);
+    /// One for each map, or none. Lines mark the boundaries of heads.
+    void setSeries(std::vector<Series> series, const std::optional<PartLayout>& parts = {});
 
 signals:
     void elementPicked(std::uint64_t element);
@@ -35,6 +36,7 @@ private:
     void showWholeMatrix();
 
     std::vector<Series> m_series;
+    std::optional<PartLayout> m_heads;
     std::vector<HeatMapPlot*> m_plots;
     PlanePicker* m_picker;
     QComboBox* m_mode;

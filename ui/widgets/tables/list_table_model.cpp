@@ -38,7 +38,7 @@ QVariant ListTableModel::data(const QModelIndex& index, int role) const
     case Qt::DisplayRole:
         return cell().text;
     case Qt::ToolTipRole:
-        return plainToolTip(cell().text);
+        return plainToolTip(cell().toolTip.isEmpty() ? cell().text : cell().toolTip);
     case ToneRole:
         return static_cast<int>(cell().tone);
     case Qt::TextAlignmentRole:

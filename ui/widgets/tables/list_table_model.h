@@ -18,6 +18,7 @@ public:
     struct Text {
         QString text;
         Tone tone = Tone::Text;
+        QString toolTip; // if it is not the text
     };
     /// Gives a whole row, one Text for each heading.
     using RowAt = std::function<std::vector<Text>(std::size_t)>;
