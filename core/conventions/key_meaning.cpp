@@ -218,6 +218,12 @@ bool isOfAnotherModality(std::string_view key)
     return hasWord(key, "vision visual image audio speech projector connector qformer perceiver talker vqmodel codec");
 }
 
+bool isRangeLimit(std::string_view key)
+{
+    const std::string_view name = lastPart(key);
+    return name == "min_val" || name == "max_val" || name.ends_with("_min") || name.ends_with("_max");
+}
+
 bool isRunningVariance(std::string_view key)
 {
     const std::string_view name = lastPart(key);

@@ -70,6 +70,8 @@ bool mayStartAtZero(std::string_view key);
 bool isOptionalModule(std::string_view key);
 /// A part of a multimodal model other than its language model.
 bool isOfAnotherModality(std::string_view key);
+/// One end of the range that a quantization observer tracks, or that a layer clamps to.
+bool isRangeLimit(std::string_view key);
 /// The variance that a batch norm has tracked.
 bool isRunningVariance(std::string_view key);
 /// True for what a training script has recorded of its progress: "log_scalars", "history", "best_loss".

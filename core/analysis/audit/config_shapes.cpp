@@ -40,7 +40,12 @@ public:
             }
         }
         const auto queries = byRole.find("self_attn.q_proj.weight");
-        m_hasPlainQueries = queries != byRole.end() &&
+        // The heads that a config counts are those of a language model's ordinary attention, which a hybrid has only in
+        // some layers.
+        const bool isHybrid = kindsOfLayers(stack).size() > 1 && std::ranges::any_of(byRole, [](const auto& entry) {
+                                  return contains(entry.first, "conv");
+                              });
+        m_hasPlainQueries = !isHybrid && !m_subject.tokenEmbeddings().empty() && queries != byRole.end() &&
                             m_subject.shapeOf(queries->second.front()) ==
                                 Shape{size(SizeField::Heads) * size(SizeField::HeadSize), size(SizeField::Hidden)};
         for (const auto& [role, tensors] : byRole) {
@@ -164,7 +169,7 @@ void tokenTables(Subject& subject, const DeclaredSize& vocabulary)
     const std::size_t main = tables.front();
     std::ranges::copy_if(subject.structure.outside, std::back_inserter(tables), [&](std::size_t i) {
         return subject.hasShape(i) && subject.shapeOf(i).size() == 2 &&
-               subject.structure.keys[i].ends_with("lm_head.weight");
+               lastPart(moduleOf(subject.structure.keys[i])) == "lm_head";
     });
     // A second table of quite another size is for something other than these tokens.
     std::erase_if(tables, [&](std::size_t i) {

@@ -61,7 +61,7 @@ public:
             !isMatrix(m_subject.shapeOf(role.front()))) {
             return false;
         }
-        if (isProjection(meaning.module)) {
+        if (isProjection(meaning.module) && (meaning.leaf == LeafKind::Weight || meaning.isOfExperts)) {
             // Some recipes start both branches of each layer at zero.
             const bool isOutput = meaning.module == ModuleKind::AttentionOutput || meaning.module == ModuleKind::Down;
             return (role.size() > 1 || m_isDeclared) &&

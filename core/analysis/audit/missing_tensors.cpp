@@ -377,7 +377,8 @@ void missingTensors(Subject& subject)
     for (const Stack& stack : subject.structure.stacks) {
         subject.job.throwIfStopped();
         rolesThatPeersHave(subject, stack);
-        if (stack.isDeclared) {
+        // Outside language models, the same names are used more freely.
+        if (stack.isDeclared && !isOfAnotherModality(stack.prefix) && !subject.tokenEmbeddings().empty()) {
             rolesThatNoLayerHas(subject, stack);
         }
     }

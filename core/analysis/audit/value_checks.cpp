@@ -55,8 +55,8 @@ bool holdsBadValues(const Subject& subject, std::size_t i, bool hasLogs)
         return false;
     }
     const std::string_view name = lastPart(tensor.key);
-    // Masks are made of infinities, and a quantization observer's range starts as one.
-    if (stats->nan == 0 && (isMask(tensor, *stats) || name == "min_val" || name == "max_val")) {
+    // Masks are made of infinities, and the range of an observer or a clamp starts as one.
+    if (stats->nan == 0 && (isMask(tensor, *stats) || isRangeLimit(tensor.key))) {
         return false;
     }
     // A lone number outside the model, such as the best loss so far, is often infinite on purpose.

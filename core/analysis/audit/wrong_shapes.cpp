@@ -73,6 +73,15 @@ Oddities odditiesOf(const Subject& subject, const Stack& stack)
     return oddities;
 }
 
+/// True if both its roles and the config set a layer apart, as with a hybrid's only layer of attention.
+bool isOfItsOwnKind(const Subject& subject, const Stack& stack, std::uint64_t layer)
+{
+    const std::vector<std::vector<std::uint64_t>> byRoles = kindsOfLayers(stack);
+    const std::vector<std::string> byConfig = subject.declaredKindsOf(stack);
+    return std::ranges::find(byRoles, std::vector{layer}) != byRoles.end() &&
+           std::ranges::count(byConfig, byConfig[layer]) == 1;
+}
+
 /// A layer that is meant to have another width has it in two modules at least: one's output is the next one's input.
 bool isFault(const Subject& subject, const Stack& stack, const Oddities& oddities, std::uint64_t layer,
              const Oddity& odd)
@@ -91,8 +100,11 @@ bool isFault(const Subject& subject, const Stack& stack, const Oddities& odditie
     const bool isAlone = std::ranges::all_of(oddities.at(layer), [&](const Oddity& other) {
         return moduleOf(other.member.role) == moduleOf(odd.member.role);
     });
-    if (stack.isOfExperts || (stack.isDeclared && isAlone)) {
+    if (stack.isOfExperts) {
         return isAlone;
+    }
+    if (stack.isDeclared && isAlone) {
+        return !isOfItsOwnKind(subject, stack, layer);
     }
     if (stack.isDeclared) {
         if (oddities.size() > 1 || stack.isEdge(layer)) {
