@@ -1,5 +1,6 @@
 #include "core/conventions/config_fields.h"
 
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/conventions/roles.h"
 
@@ -158,6 +159,12 @@ bool declaresTokenRows(const Checkpoint& checkpoint, std::uint64_t rows)
 bool derivesIntermediateSize(const Checkpoint& checkpoint)
 {
     return isOfType(checkpoint, "recurrent_gemma");
+}
+
+bool omitsDefaults(const Checkpoint& checkpoint)
+{
+    const std::string version = textAt(checkpoint, "config.transformers_version");
+    return parseInteger(version.substr(0, version.find('.'))).value_or(0) < 5;
 }
 
 bool declaresModel(const Checkpoint& checkpoint)

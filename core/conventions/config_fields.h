@@ -31,6 +31,9 @@ bool declaresTokenRows(const Checkpoint& checkpoint, std::uint64_t rows);
 /// True if the model derives the width of its MLP from `intermediate_size`, and does not take it as it is.
 bool derivesIntermediateSize(const Checkpoint& checkpoint);
 
+/// True unless transformers 5 or later wrote the config. Before that, a field with its default value was left out.
+bool omitsDefaults(const Checkpoint& checkpoint);
+
 /// True if a config of transformers or a GGUF header says which model this is.
 bool declaresModel(const Checkpoint& checkpoint);
 bool declaresAdapter(const Checkpoint& checkpoint);

@@ -70,6 +70,18 @@ def audit_stale_duplicate(ws: Wscope) -> None:
     same(ws.convert("model"), {"w": shards[0]["w"], "v": shards[1]["v"]})
 
 
+def audit_moments_of_no_weight(ws: Wscope) -> None:
+    """State that is keyed by position is judged too, when one parameter's moments fit no weight."""
+    model = torch.nn.Sequential(*(torch.nn.Linear(8, 8) for _ in range(4)))
+    optimizer = torch.optim.AdamW(model.parameters())
+    model(randn(3, 8)).sum().backward()
+    optimizer.step()
+    state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+    equal(ws.audit(save(state, "in.pt"), "error", "warning"), [], "alarms on the sound state")
+    state["optimizer"]["state"][2] |= {"exp_avg": randn(5, 8), "exp_avg_sq": torch.rand(5, 8)}
+    ws.flags(save(state, "in.pt"), "optimizer.state.2.exp_avg", "warning")
+
+
 def audit_names_the_cause(ws: Wscope) -> None:
     """`list` names the file and says that it is an LFS pointer, an HTML page, or truncated."""
     for case in ("lfs-pointer", "html-page", "truncated-safetensors", "truncated-pt", "truncated-gguf"):

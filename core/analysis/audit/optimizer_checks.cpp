@@ -32,6 +32,39 @@ bool mayLag(const Subject& subject, std::size_t tensor)
     return meaningOf(subject.keyOf(weightOf(subject, tensor).value_or(tensor))).isOfExperts;
 }
 
+Finding misfitFinding(std::string message)
+{
+    return {.message = std::move(message),
+            .why = "The state loads, and the first optimizer step fails. A weight was resized, or the state is another "
+                   "model's.",
+            .remedy = "Resume from a checkpoint whose state belongs to its weights, or start the optimizer afresh."};
+}
+
+/// State that is keyed by position is linked by its shape, so moments of a wrong shape are linked to nothing.
+void findOrphans(const Subject& subject, const OptimizerState& optimizer, std::map<std::size_t, Finding>& found)
+{
+    if (subject.links.unlinkedStates == 0 || !subject.isWhole() || subject.hasFound("wrong-shape") ||
+        subject.hasFound("missing-tensor") || subject.hasFound("missing-layers")) {
+        return;
+    }
+    std::unordered_set<std::uint64_t> sizes;
+    for (std::size_t i = 0; i < subject.checkpoint.tensors.size(); ++i) {
+        if (subject.isWeight(i)) {
+            sizes.insert(elementCount(subject.shapeOf(i)));
+        }
+    }
+    for (const StateOwner& owner : optimizer.owners) {
+        const auto moment = std::ranges::find(owner.tensors, "exp_avg", &Parameter::State::name);
+        if (moment != owner.tensors.end() && subject.shapeOf(moment->tensor).size() >= 2 &&
+            !sizes.contains(elementCount(subject.shapeOf(moment->tensor))) &&
+            std::ranges::none_of(owner.tensors, [&](const auto& state) { return found.contains(state.tensor); })) {
+            found[moment->tensor] =
+                misfitFinding(fmt::format("{} has shape {}, which no weight has.", subject.keyOf(moment->tensor),
+                                          formatShape(subject.shapeOf(moment->tensor))));
+        }
+    }
+}
+
 void momentShapes(Subject& subject, const OptimizerState& optimizer)
 {
     std::map<std::size_t, Finding> found;
@@ -46,18 +79,15 @@ void momentShapes(Subject& subject, const OptimizerState& optimizer)
             const Shape& wanted = subject.shapeOf(*standard);
             const bool isFlat = shape.size() == 1 && shape[0] == elementCount(wanted);
             if (shape != wanted && !isFlat && subject.hasShape(*standard) && !subject.explained[*standard]) {
-                found[tensor] = {
-                    .message = fmt::format("{} has shape {}, but {} has {}.", subject.keyOf(tensor), formatShape(shape),
-                                           subject.keyOf(*standard), formatShape(wanted)),
-                    .why = "The state loads, and the first optimizer step fails. A weight was resized, or the state is "
-                           "another model's.",
-                    .remedy =
-                        "Resume from a checkpoint whose state belongs to its weights, or start the optimizer afresh.",
-                    .peers = {subject.keyOf(*standard)}};
+                found[tensor] =
+                    misfitFinding(fmt::format("{} has shape {}, but {} has {}.", subject.keyOf(tensor),
+                                              formatShape(shape), subject.keyOf(*standard), formatShape(wanted)));
+                found[tensor].peers = {subject.keyOf(*standard)};
                 break;
             }
         }
     }
+    findOrphans(subject, optimizer, found);
     // An optimizer that factors or projects its moments does so for a good part of the model.
     const std::size_t all = optimizer.owners.size();
     if (2 * found.size() <= all && found.size() <= std::max<std::size_t>(2, all / 10)) {

@@ -3,6 +3,7 @@
 #include "core/analysis/maps/heat_map.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/config_fields.h"
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/ties.h"
 #include "core/kernels/cast.h"
@@ -19,7 +20,8 @@ std::optional<Replica> tiedHead(const Checkpoint& checkpoint)
 {
     const std::optional<HeadTie> tie = headTieOf(checkpoint);
     const bool isSaidToBeTied =
-        tie && tie->isTied && (tie->isCausalModel || checkpoint.findValue(tiedSetting) != nullptr);
+        tie && tie->isTied &&
+        ((tie->isCausalModel && omitsDefaults(checkpoint)) || checkpoint.findValue(tiedSetting) != nullptr);
     // Quantizing may round the two differently.
     if (!isSaidToBeTied || tie->head == nullptr || tie->head->values == tie->embedding->values ||
         tie->head->shape() != tie->embedding->shape() || tie->head->encoding || tie->embedding->encoding) {
