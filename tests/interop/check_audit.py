@@ -82,6 +82,14 @@ def audit_moments_of_no_weight(ws: Wscope) -> None:
     ws.flags(save(state, "in.pt"), "optimizer.state.2.exp_avg", "warning")
 
 
+def audit_logged_infinity(ws: Wscope) -> None:
+    """An infinite gradient norm in a log is no error, but the same value in the model beside it is."""
+    log = {"log_scalars": {"grad_norm": altered(torch.rand(9), 2, torch.inf)}}
+    equal(ws.audit(save({"state_dict": {"weight": randn(5, 9)}, "hub": log}, "in.pt"), "error"), [], "errors")
+    broken = {"state_dict": {"weight": altered(randn(5, 9), 3, torch.inf)}, "hub": log}
+    equal(ws.audit(save(broken, "in.pt"), "error"), [["state_dict.weight"]], "errors")
+
+
 def audit_names_the_cause(ws: Wscope) -> None:
     """`list` names the file and says that it is an LFS pointer, an HTML page, or truncated."""
     for case in ("lfs-pointer", "html-page", "truncated-safetensors", "truncated-pt", "truncated-gguf"):
