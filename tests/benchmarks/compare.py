@@ -8,6 +8,7 @@ A job holds if it reaches its goal or is within a tenth of the floor, and stays 
 """
 
 import argparse
+import functools
 import json
 import mmap
 import os
@@ -19,6 +20,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import peers
+import torch
 from safetensors import safe_open
 
 PEERS = Path(__file__).resolve().with_name("peers.py")
@@ -48,6 +51,7 @@ JOBS = {
     "stats-q4k": Job("stats", ["q4k.gguf"], 10),
     "convert-transposed": Job("convert", ["transposed.pt"], 2.5),
     "stats-cold": Job("stats", ["f32.safetensors"], 5, cold=True),
+    "spectrum": Job("spectrum", ["bf16.safetensors"], 2, ("--top", "16")),
 }
 
 
@@ -112,16 +116,46 @@ def count_tensors(result: Path | str) -> int:
         return len(file.keys())
 
 
+@functools.cache
+def settings_as_accurate(path: str, printed: str) -> list[str]:
+    """Find the fastest width and rounds with which svd_lowrank is as accurate as wscope, on one matrix of each shape."""
+    found = {row["key"]: torch.tensor(row["singular_values"]) for row in json.loads(printed)["tensors"]}
+    samples = {t.shape: (key, t.float()) for key, t in peers.load(path).items() if t.dim() == 2}.values()
+    exact = {}
+    for key, matrix in samples:
+        tall = (matrix if len(matrix) >= matrix.shape[1] else matrix.T).double()
+        exact[key] = torch.linalg.eigvalsh(tall.T @ tall).flip(0)[:16].sqrt()
+
+    def error(key: str, values: torch.Tensor) -> float:
+        return float((values / exact[key] - 1).abs().max())
+
+    ours = max(error(key, found[key]) for key in exact)
+    timed = []
+    for width in (32, 64, 128):
+        for rounds in (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96):
+            start = time.process_time()
+            if all(error(key, peers.top_values(matrix, width, rounds)) <= max(ours, 1e-5) for key, matrix in samples):
+                timed.append((time.process_time() - start, width, rounds))
+                break
+    _, width, rounds = min(timed)
+    print(f"wscope is within {ours:.2%}, which svd_lowrank reaches with q={width}, niter={rounds}", flush=True)
+    return [str(width), str(rounds)]
+
+
 def measure(wscope: str, job: Job) -> tuple[float, ...]:
     paths = job.inputs + [OUT] * (job.verb == "convert")
     options = ["--dtype", "bfloat16"] if job.verb == "convert" else ["--json"]
     listed = json.loads(run([wscope, "list", job.inputs[0], "--json"])[2])["tensors"]
     expected = sum(tensor["key"].startswith("master.") for tensor in listed) or len(listed)
+    if job.verb == "spectrum":
+        expected = sum(len(tensor["shape"]) >= 2 for tensor in listed)
     limit = floor(job)
     prepare_cache(job)
     ours, our_mb, result = run([wscope, job.verb, *paths, *options, *job.options], (1,) if job.verb == "diff" else (0,))
     if count_tensors(Path(OUT) if job.verb == "convert" else result) != expected:
         sys.exit(f"wscope {job.verb} {job.inputs[0]} did not cover every tensor")
+    if job.verb == "spectrum":
+        paths += settings_as_accurate(job.inputs[0], result)
     prepare_cache(job)
     _, peer_mb, printed = run([sys.executable, str(PEERS), job.verb, *paths])
     return ours, our_mb, float(printed.split()[-1]), peer_mb, min(limit, floor(job))

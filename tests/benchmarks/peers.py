@@ -82,6 +82,14 @@ def diff(left: str, right: str) -> object:
     return rows
 
 
+def top_values(matrix: torch.Tensor, width: int, rounds: int) -> torch.Tensor:
+    return torch.svd_lowrank(matrix.flatten(1).float(), q=width, niter=rounds)[1][:16]
+
+
+def spectrum(path: str, width: str, rounds: str) -> object:
+    return [top_values(t, int(width), int(rounds)) for t in load(path).values() if t.dim() >= 2]
+
+
 def convert(source: str, target: str) -> None:
     """Cast to bfloat16 and flush to disk, as a conversion that can be trusted must."""
     save_file(
@@ -92,7 +100,7 @@ def convert(source: str, target: str) -> None:
 
 
 if __name__ == "__main__":
-    job = {"list": list_keys, "stats": stats, "diff": diff, "convert": convert}[sys.argv[1]]
+    job = {"list": list_keys, "stats": stats, "diff": diff, "convert": convert, "spectrum": spectrum}[sys.argv[1]]
     if os.path.exists(f"{sys.argv[2]}/latest"):
         from deepspeed.utils import zero_to_fp32
     start = time.perf_counter()

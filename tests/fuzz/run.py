@@ -32,6 +32,7 @@ SEEDS = {
     "zero-optimizer": ["zero-stage2-fp32/*/*/*optim_states.pt"],
     "rank-file": ["ranks-hybrid/*/*.pt"],
     "recipe": ["../recipes/*.json"],
+    "events": ["../seeds/events.*"],
 }
 
 

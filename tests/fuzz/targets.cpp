@@ -1,5 +1,6 @@
 #include "tests/fuzz/targets.h"
 
+#include "core/analysis/timeline/event_file.h"
 #include "core/edit/recipe.h"
 #include "core/formats/opening/file_formats.h"
 #include "core/formats/opening/open.h"
@@ -116,6 +117,11 @@ void run(std::string_view target, std::string_view input)
     tolerate([&] {
         if (target == "recipe") {
             replay(parseRecipe(input, "input"));
+        } else if (target == "events") {
+            // Few mutations keep a record's checksum right, so the input is tried as a bare record too.
+            const ScalarVisitor ignore = [](std::string_view, LogPoint) {};
+            tolerate([&] { readEventFile(*bytesInMemory("input", std::string(input)), {}, ignore); });
+            readEvent(input, ignore);
         } else {
             Checkpoint checkpoint = open(target, input);
             use(checkpoint);

@@ -71,7 +71,8 @@ Tab<ShownChanges> partsTab(ChangesView& host)
     for (const QString kind : {"heads", "experts", "tokens"}) {
         const QString name = "Most changed " + kind;
         tables.push_back(new RankingTable(
-            name, {{name, Text, name}, {"Key", Text, ""}, {"Index", Index, "888888"}, {"Relative L2"}}, 3));
+            name,
+            {{name, Text, "Most changed experts"}, {"Key", Text, ""}, {"Index", Index, "888888"}, {"Relative L2"}}, 3));
         layout->addWidget(tables.back(), 1);
         QObject::connect(tables.back(), &RankingTable::keyPicked, &host, &ChangesView::keyPicked);
     }

@@ -13,7 +13,7 @@
 namespace wscope {
 namespace {
 
-/// The weight matrices inside layers that changed by a finite amount, the most changed first.
+/// The weight matrices inside layers that changed by a finite amount, those with the largest share of the change first.
 std::vector<std::size_t> changedMatrices(const Comparison& comparison)
 {
     std::vector<std::size_t> pairs;
@@ -26,7 +26,7 @@ std::vector<std::size_t> changedMatrices(const Comparison& comparison)
         }
     }
     std::ranges::stable_sort(pairs, std::greater(),
-                             [&](std::size_t pair) { return sizeOf(*comparison.results[pair].figures()); });
+                             [&](std::size_t pair) { return comparison.results[pair].figures()->differenceSquares; });
     return pairs;
 }
 
@@ -53,8 +53,8 @@ std::string placeSentence(const Comparison& comparison, std::span<const std::siz
     const auto [role, ofRole] = mostChanged(roles);
     const auto [layer, ofLayer] = mostChanged(layers);
     const auto amount = [](double share) { return share < 10 ? formatShare(share) : "× " + formatNumber(share, 2); };
-    return fmt::format("The matrices moved most in {} ({}) and in {} ({}). ", role, amount(ofRole), layer,
-                       amount(ofLayer));
+    return fmt::format("For their size, the matrices moved most in {} ({}) and in {} ({}). ", role, amount(ofRole),
+                       layer, amount(ofLayer));
 }
 
 std::string partsSentence(const Comparison& comparison, const Conclusions& found)
@@ -98,15 +98,15 @@ std::string rankVerdict(std::span<const Conclusions::Rank> ranks)
         most = std::max(most, needed.value_or(rank.spectrum.values.size()));
     }
     if (unknown == ranks.size()) {
-        return fmt::format("In the {} most changed matrices, 90% of the change needs a rank above {}.", ranks.size(),
-                           least);
+        return fmt::format("In the {} matrices that moved furthest, 90% of the change needs a rank above {}.",
+                           ranks.size(), least);
     }
     const std::string range = least == most ? std::to_string(most) : fmt::format("{} to {}", least, most);
     std::string_view verdict = low == ranks.size() ? "of low rank" : "of low rank in part";
     if (low == 0) {
         verdict = "not of low rank";
     }
-    return fmt::format("The change is {}: in the {} most changed matrices, 90% of it needs rank {}{}.", verdict,
+    return fmt::format("The change is {}: in the {} matrices that moved furthest, 90% of it needs rank {}{}.", verdict,
                        ranks.size(), range, unknown > 0 ? " or more" : "");
 }
 

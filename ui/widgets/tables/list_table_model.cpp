@@ -18,6 +18,12 @@ void ListTableModel::setRows(std::size_t count, RowAt rowAt)
     endResetModel();
 }
 
+void ListTableModel::setTitle(int column, const QString& title)
+{
+    m_headings[column].title = title;
+    emit headerDataChanged(Qt::Horizontal, column, column);
+}
+
 int ListTableModel::rowCount(const QModelIndex& parent) const
 {
     return parent.isValid() ? 0 : static_cast<int>(m_count);

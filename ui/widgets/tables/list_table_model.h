@@ -26,6 +26,7 @@ public:
     ListTableModel(std::vector<Heading> headings, QObject* parent);
 
     void setRows(std::size_t count, RowAt rowAt);
+    void setTitle(int column, const QString& title);
     void clear() { setRows(0, {}); }
 
     int rowCount(const QModelIndex& parent = {}) const override;

@@ -30,7 +30,13 @@ RankingTable::RankingTable(const QString& name, std::vector<Column> columns, int
     setFocusProxy(m_table);
     QHeaderView* header = m_table->horizontalHeader();
     header->setSectionsClickable(true);
-    header->setSortIndicatorShown(true);
+    // The style's own mark would lie over a title that is aligned to the right.
+    connect(header, &QHeaderView::sortIndicatorChanged, this, [this](int sorted, Qt::SortOrder order) {
+        const QString mark = order == Qt::DescendingOrder ? " ↓" : " ↑";
+        for (int column = 0; column < std::ssize(m_columns); ++column) {
+            m_model->setTitle(column, m_columns[column].title + (column == sorted ? mark : ""));
+        }
+    });
     header->setSortIndicator(sortedColumn, Qt::DescendingOrder);
     connect(header, &QHeaderView::sortIndicatorChanged, this, &RankingTable::freshen);
     connect(m_table, &TableView::rowActivated, this, [this](int row) {
