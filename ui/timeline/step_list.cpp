@@ -23,7 +23,9 @@ ListTableModel::Text healthOf(const Timeline* timeline, std::size_t position)
     if (step.errors.empty() && event != timeline->events.end()) {
         return {toQt(nameOf(event->kind)).replace('-', ' '), Tone::Warning, oneLine(event->message)};
     }
-    return step.errors.empty() ? ListTableModel::Text{"no errors", Tone::Good}
+    // What follows an event may load, but is not known to be sound.
+    const bool isBeforeTrouble = timeline->events.empty() || position <= timeline->events.front().before;
+    return step.errors.empty() ? ListTableModel::Text{"no errors", isBeforeTrouble ? Tone::Good : Tone::Muted}
                                : ListTableModel::Text{countText(step.errors.size(), "error"), Tone::Error};
 }
 
