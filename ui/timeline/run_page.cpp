@@ -248,7 +248,7 @@ void RunPage::toggleOtherRun()
         return;
     }
     auto* dialog = new FormDialog(this, "Add a Run", "&Add");
-    const LocationBox* folder = dialog->addLocation("&Run");
+    const LocationBox* folder = dialog->addLocation("Run");
     dialog->addNote("Its curves are drawn over this run's. A remote run is downloaded in full.");
     dialog->run([this, dialog, folder] {
         overlay(locationIn(folder));

@@ -133,10 +133,14 @@ std::string Timeline::summary() const
     if (steps.empty()) {
         return "There are no checkpoints.";
     }
-    std::string text = events.empty() ? "" : events.front().message + " ";
+    std::string ofEvents = events.empty() ? "" : events.front().message;
     if (events.size() > 1) {
-        text += countOf(events.size() - 1, "more event follows", "more events follow") + ". ";
+        ofEvents += " " + countOf(events.size() - 1, "more event follows", "more events follow") + ".";
     }
+    // Whichever came first, an event or an error, is told first.
+    const bool eventLeads =
+        !events.empty() && events.front().after.value_or(steps.size()) <= firstBadStep().value_or(steps.size());
+    std::string text = eventLeads ? ofEvents + " " : "";
     text += countOf(steps.size(), "checkpoint");
     text += steps.size() > 1
                 ? fmt::format(", from {} to {}.", steps.front().checkpoint.label, steps.back().checkpoint.label)
@@ -155,6 +159,9 @@ std::string Timeline::summary() const
                             step.failure.empty() ? step.errors.front().message : step.failure + ".");
     } else if (events.empty()) {
         text += " None has an error.";
+    }
+    if (!eventLeads && !events.empty()) {
+        text += " " + ofEvents;
     }
     if (const std::vector<std::string> unchanged = neverChanged(); !unchanged.empty()) {
         text += fmt::format(" {} never changed: {}.", countOf(unchanged.size(), "tensor"), listOf(unchanged));
