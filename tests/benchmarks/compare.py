@@ -118,7 +118,7 @@ def count_tensors(result: Path | str) -> int:
 
 @functools.cache
 def settings_as_accurate(path: str, printed: str) -> list[str]:
-    """Find the fastest width and rounds with which svd_lowrank is as accurate as wscope, on one matrix of each shape."""
+    """Find the fastest width and rounds that make svd_lowrank as accurate as wscope on a matrix of each shape."""
     found = {row["key"]: torch.tensor(row["singular_values"]) for row in json.loads(printed)["tensors"]}
     samples = {t.shape: (key, t.float()) for key, t in peers.load(path).items() if t.dim() == 2}.values()
     exact = {}
