@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -53,7 +54,10 @@ std::optional<std::int64_t> addTrainerState(const std::string& folder, RunLogs& 
     RunLogs history;
     std::optional<std::int64_t> first;
     for (const Value& record : state["log_history"].items()) {
-        const std::optional<std::int64_t> step = record["step"].integer();
+        // A history that has been through a data frame has its steps as floats.
+        const double number = record["step"].number().value_or(-1);
+        const auto step =
+            number >= 0 && number < 0x1p62 ? std::optional<std::int64_t>(std::llround(number)) : std::nullopt;
         first = first ? first : step;
         for (const auto& [name, value] : record.fields()) {
             if (step && value.number() && name != "step") {

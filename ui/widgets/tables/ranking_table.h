@@ -19,7 +19,7 @@ public:
     struct Column {
         QString title;
         Content content = Content::Number;
-        QString sample = "−0.008888"; // the widest text; empty for the column that stretches
+        QString sample = "−0.0008888"; // the widest text; empty for the column that stretches
     };
     using Source = std::function<Ranking(const Job&)>;
 
