@@ -149,7 +149,7 @@ void Menus::fillFile(QMenu* menu)
     m_commands->add<Open>(menu, "Save Rec&ipe…", {}, [](Open& page) { page.files().saveRecipe(); }, isEdited);
     m_commands->add<Open>(menu, "Appl&y Recipe…", {}, [](Open& page) { page.files().applyRecipe(); });
     menu->addSeparator();
-    m_commands->add<RunPage>(menu, "Add or Remove a Second R&un…", {}, &RunPage::toggleOtherRun);
+    m_commands->add<RunPage>(menu, "Add or Remove a Second Run…", {}, &RunPage::toggleOtherRun);
     m_commands->add<Page>(menu, "Save &HTML Report…", {}, &Page::saveReport, &Page::hasReport);
     m_commands->add<Open>(menu, "Save &Table as CSV…", {}, &Open::saveTable);
     m_commands->add<Page>(
