@@ -17,7 +17,7 @@ void describeOptions(QCommandLineParser& parser)
     parser.addOptions({{"select", "Select this tensor or group.", "KEY"},
                        {"view",
                         "Show this tab: overview, tensors, metadata or files; with a tensor selected, histogram, "
-                        "heat-map, values, optimizer or storage.",
+                        "heat-map, values, quantization, optimizer or storage.",
                         "NAME"},
                        {"sample", "Open the built-in sample run."}});
     parser.addHelpOption();

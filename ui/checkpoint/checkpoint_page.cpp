@@ -31,7 +31,12 @@ CheckpointPage::CheckpointPage(SnapshotPtr opened)
     layout->addWidget(new Notices(*m_document));
     layout->addWidget(new RunOffer(*this, m_document->location()));
     layout->addWidget(m_files);
-    layout->addWidget(splitter("checkpoint", Qt::Horizontal, m_browser, m_views, {450, 830}), 1);
+    // A quantized model's tree has a wider column, for the scheme and the bits a weight.
+    const bool isQuantized = std::ranges::any_of(m_document->snapshot()->checkpoint->tensors, &Tensor::isEncoded);
+    const int treeWidth = isQuantized ? 500 : 450;
+    layout->addWidget(splitter(isQuantized ? "quantized" : "checkpoint", Qt::Horizontal, m_browser, m_views,
+                               {treeWidth, 1280 - treeWidth}),
+                      1);
     m_document->setParent(this); // Last, so that it outlives the views.
     setFocusProxy(m_browser);
 

@@ -18,7 +18,7 @@ struct Pair {
     std::optional<std::uint32_t> right;
     /// One side lacks the name, and the tensor that it is tied to stands in for it.
     bool standsInForTie = false;
-    bool isNamedByLeft = false;
+    bool isNamedByLeft = false; // the right key is a stand-in's, or that of packed codes
 };
 
 struct Alignment {

@@ -49,8 +49,9 @@ void pairTiesOf(Alignment& alignment, const Checkpoint& full, Side fullSide, con
             pair.*leanSide = partner->second;
             pair.standsInForTie = true;
             pair.isNamedByLeft = fullSide == &Pair::left;
-            alignment.notes.push_back(fmt::format("{} is stored on one side only, and is held against {}, to which it is tied.",
-                                                  tensor.key, lean.tensors[partner->second].key));
+            alignment.notes.push_back(
+                fmt::format("{} is stored on one side only, and is held against {}, to which it is tied.", tensor.key,
+                            lean.tensors[partner->second].key));
         }
     }
 }
@@ -70,9 +71,12 @@ void dropCompanions(Alignment& alignment, const Checkpoint& left, const Checkpoi
         }
     }
     const auto isSpare = [&](const Checkpoint& side, std::optional<std::uint32_t> position) {
-        return position && side.tensors[*position].isCompanion && !alike.contains(side.tensors[*position].encoding.get());
+        return position && side.tensors[*position].isCompanion &&
+               !alike.contains(side.tensors[*position].encoding.get());
     };
     for (Pair& pair : alignment.pairs) {
+        pair.isNamedByLeft = pair.left && pair.right && !left.tensors[*pair.left].encoding &&
+                             logicalKeyOf(right.tensors[*pair.right]) != right.tensors[*pair.right].key;
         pair.left = isSpare(left, pair.left) ? std::nullopt : pair.left;
         pair.right = isSpare(right, pair.right) ? std::nullopt : pair.right;
     }

@@ -239,7 +239,7 @@ TEST(QuantizationComparison, NamesTheTensorWhoseErrorIsTooLarge)
         return summaryOf(comparison);
     };
     EXPECT_THAT(judged(1.05), HasSubstr("in line with the quantization"));
-    EXPECT_THAT(judged(3), HasSubstr("does not explain the error in " + weight->key));
+    EXPECT_THAT(judged(3), HasSubstr("does not explain the error in " + logicalKeyOf(*weight)));
 }
 
 } // namespace

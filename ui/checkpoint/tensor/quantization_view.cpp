@@ -25,22 +25,19 @@ QVBoxLayout* titled(const QString& title, QWidget* content)
 } // namespace
 
 QuantizationView::QuantizationView(QWidget* parent)
-    : LazyView(parent), m_summary(paragraph({}, Tone::Muted)), m_metrics(new MetricStrip), m_codes(new CodePlot),
-      m_scales(new HeatMapView)
+    : LazyView(parent), m_metrics(new MetricStrip), m_codes(new CodePlot), m_scales(new HeatMapView)
 {
     m_metrics->setObjectName("codeMetrics");
     auto* halves = new QHBoxLayout;
     halves->addLayout(titled("Codes", m_codes), 1);
     halves->addLayout(titled("Scales, one for each block", m_scales), 1);
-    body().addLayout(row({m_summary}, {16, 10, 16, 0}));
-    body().addLayout(row({m_metrics}, {16, 6, 16, 6}));
+    body().addLayout(row({m_metrics}, {16, 10, 16, 6}));
     body().addLayout(halves, 1);
 }
 
 void QuantizationView::setTensor(const Tensor& tensor)
 {
     m_weight = service::hasCodes(tensor) ? std::optional(tensor) : std::nullopt;
-    m_summary->setText(m_weight ? oneLine(tensor.encoding->summary) + "." : QString());
     m_codes->setFileStem(oneLine(logicalKeyOf(tensor)) + "-codes");
     m_scales->setSeries(m_weight
                             ? std::vector{Series{oneLine(logicalKeyOf(tensor)) + "-scales", service::scalesOf(tensor)}}

@@ -3,8 +3,6 @@
 #include "core/analysis/statistics/code_usage.h"
 #include "ui/widgets/lazy_view.h"
 
-class QLabel;
-
 namespace wscope::ui {
 
 class CodePlot;
@@ -29,7 +27,6 @@ private:
     void showUsage(CodeUsage usage);
 
     std::optional<Tensor> m_weight;
-    QLabel* m_summary;
     MetricStrip* m_metrics;
     CodePlot* m_codes;
     HeatMapView* m_scales;
