@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Each folder may include only those before it. A file belongs to the deepest folder that is listed.
 CORE = """
-    base kernels io containers tensor checkpoint conventions training quantization formats layouts
+    base kernels io containers tensor checkpoint conventions training quantization layouts formats
     analysis/statistics analysis/maps analysis/spectra analysis/compare analysis/audit analysis/timeline analysis/report
     edit export/plan export/write service
 """

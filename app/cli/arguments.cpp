@@ -104,6 +104,10 @@ void addDiffOptions(CLI::App& diff, Arguments& arguments)
         ->type_name("KEY");
     diff.add_option("--right-root", arguments.rightRoot, "The same on the right; both sides may be one checkpoint")
         ->type_name("KEY");
+    diff.add_flag("--match-values", arguments.matchesValues,
+                  "Pair unmatched keys by their values, and infer rename rules");
+    diff.add_option("--save-rules", arguments.rulesRecipe, "Write the rename rules as a recipe")
+        ->type_name("FILE.json");
     diff.add_flag("--parts", arguments.showParts, "Rank the heads, experts and token rows by their change");
     diff.add_flag("--all", arguments.showAll, "List identical tensors too");
     diff.add_option("--report", arguments.report, "Write an HTML report")->type_name("FILE.html");
@@ -121,6 +125,20 @@ void addSpectrumOptions(CLI::App& spectrum, Arguments& arguments)
             "Every singular value, from a Gram matrix in memory")
         ->excludes(top);
     addSize(spectrum, "--memory", arguments.spectrum.memoryBytes, "Budget for the work; default 512MB");
+}
+
+void addLayoutOptions(CLI::App& convert, ExportOptions& options)
+{
+    addParsed(convert, "--layout", "huggingface", "Give transformers' keys and shapes", [&](const std::string& text) {
+        options.transformersLayout = toLower(text) == "huggingface";
+        if (!options.transformersLayout) {
+            refuse("--layout", text, "write huggingface, or name a model to follow with --like");
+        }
+    });
+    CLI::Option* like =
+        convert.add_option("--like", options.like, "Take this model's keys, dtypes, config and tokenizer")
+            ->type_name("PATH");
+    convert.add_flag("--fill-missing", options.fillMissing, "Take what the source lacks from that model")->needs(like);
 }
 
 void addCastOptions(CLI::App& convert, ExportOptions& options)
@@ -277,6 +295,7 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
     convert.add_option("OUT", arguments.exporting.output, outputHelp())->type_name("")->required();
     convert.add_option("--format", format, "What a folder holds: safetensors (default), pytorch, dcp or offload")
         ->type_name("NAME");
+    addLayoutOptions(convert, arguments.exporting);
     addCastOptions(convert, arguments.exporting);
     addContentOptions(convert, arguments);
     addWritingOptions(convert, arguments);

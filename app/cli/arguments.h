@@ -29,6 +29,8 @@ struct Arguments {
     std::string rightRoot;
     bool showAll = false;
     bool showParts = false;
+    bool matchesValues = false;
+    std::string rulesRecipe;
 
     std::string base;
     SpectrumRequest spectrum;

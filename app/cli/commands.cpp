@@ -53,10 +53,10 @@ void checkReportPath(const std::string& path)
     const std::string_view start = trim(existing.head());
     const bool isNamedAsPage = toLower(target).ends_with(".html") || toLower(target).ends_with(".htm");
     if (fileFormatOf(existing) != nullptr) {
-        refuse("the report would replace a checkpoint");
+        refuse("it would replace a checkpoint");
     }
     if (!isNamedAsPage && !start.empty() && !start.starts_with('<')) {
-        refuse("the report would replace a file that is not an earlier report");
+        refuse("it would replace a file that is not an earlier report");
     }
 }
 
@@ -67,7 +67,7 @@ void writeReport(const std::string& path, const std::string& html, std::initiali
     for (const Checkpoint* source : sources) {
         for (const CheckpointFile& file : source->files) {
             if (file.liesAt(target)) {
-                throw Error(ErrorKind::Invalid, target, "the report would replace a file of the checkpoint",
+                throw Error(ErrorKind::Invalid, target, "it would replace a file of the checkpoint",
                             "give it another name");
             }
         }

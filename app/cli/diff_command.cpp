@@ -2,10 +2,12 @@
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
 #include "core/analysis/compare/conclusions.h"
+#include "core/analysis/compare/value_matching.h"
 #include "core/analysis/report/report.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/checkpoint/encoding.h"
+#include "core/edit/recipe.h"
 
 #include <fmt/format.h>
 
@@ -63,9 +65,17 @@ void printParts(const Comparison& comparison, const Conclusions& found, Terminal
                                    : "\n" + table.text());
 }
 
+void printRules(const std::vector<std::string>& rules, Terminal& terminal)
+{
+    terminal.print(rules.empty() ? "\nNo rename rule follows from the values.\n" : "\nThe rename rules:\n");
+    for (const std::string& rule : rules) {
+        terminal.printLine("  --rename " + shellWord(rule));
+    }
+}
+
 /// `found` is null without --parts.
 void printJson(const Comparison& comparison, const std::vector<ValueChange>& changes, const Conclusions* found,
-               Terminal& terminal)
+               const std::vector<std::string>& rules, Terminal& terminal)
 {
     JsonOutput json(terminal);
     json.field("summary", summaryOf(comparison));
@@ -73,6 +83,7 @@ void printJson(const Comparison& comparison, const std::vector<ValueChange>& cha
         json.field("conclusions", found->text);
     }
     json.field("alignment", listValue(comparison.alignment.notes));
+    json.field("rules", listValue(rules));
     const std::optional<Difference> weights = totalsOf(comparison).weights;
     Value::Fields figures;
     addDifferenceFields(figures, weights ? &*weights : nullptr);
@@ -148,11 +159,16 @@ void printTables(const Comparison& comparison, const std::vector<ValueChange>& c
 
 Exit runDiff(const Arguments& arguments, Terminal& terminal)
 {
-    const AlignOptions options{
-        {arguments.renames.begin(), arguments.renames.end()}, arguments.leftRoot, arguments.rightRoot};
+    AlignOptions options{{arguments.renames.begin(), arguments.renames.end()}, arguments.leftRoot, arguments.rightRoot};
     const auto left = std::make_shared<const Checkpoint>(openInput(arguments.paths[0], arguments, terminal));
     const auto right = std::make_shared<const Checkpoint>(openInput(arguments.paths[1], arguments, terminal));
     Comparison comparison = beginComparison(left, right, options, arguments.tolerance);
+    if (arguments.matchesValues && hasUnmatchedOnBothSides(comparison.alignment)) {
+        std::ranges::move(rulesFromValues(*left, *right, options, terminal.job()), std::back_inserter(options.renames));
+        comparison = beginComparison(left, right, options, arguments.tolerance);
+    }
+    std::vector<std::string> rules;
+    std::ranges::transform(options.renames, std::back_inserter(rules), &RenameRule::text);
     selectPairs(comparison, arguments.selection);
     requireSelected(!comparison.results.empty(), arguments);
     finishComparison(comparison, terminal.job());
@@ -165,9 +181,12 @@ Exit runDiff(const Arguments& arguments, Terminal& terminal)
     std::vector<ValueChange> changes = compareValues(*left, *right);
     std::erase_if(changes, [&](const ValueChange& change) { return !arguments.selection.selects(change.key); });
     if (arguments.json) {
-        printJson(comparison, changes, arguments.showParts ? &found : nullptr, terminal);
+        printJson(comparison, changes, arguments.showParts ? &found : nullptr, rules, terminal);
     } else {
         printTables(comparison, changes, arguments.showAll, terminal);
+        if (arguments.matchesValues) {
+            printRules(rules, terminal);
+        }
         if (arguments.showParts) {
             printParts(comparison, found, terminal);
         }
@@ -177,6 +196,10 @@ Exit runDiff(const Arguments& arguments, Terminal& terminal)
                     terminal);
     }
 
+    if (!arguments.rulesRecipe.empty()) {
+        writeReport(arguments.rulesRecipe, recipeToJson(recipeOf(options.renames)), {left.get(), right.get()},
+                    terminal);
+    }
     std::vector<std::string> unexpected;
     for (const std::size_t pair : differencesOutside(comparison, arguments.onlyChanged)) {
         unexpected.push_back(comparison.keyOf(pair));

@@ -65,4 +65,13 @@ Value nestedValueOf(std::string_view stem, const std::vector<PlainValue>& values
     return rebuilt(tree, KeyTree::root, values)[stem];
 }
 
+Value sideFileOf(const Checkpoint& checkpoint, std::string_view stem)
+{
+    std::vector<PlainValue> own;
+    std::ranges::copy_if(checkpoint.values, std::back_inserter(own), [&](const PlainValue& value) {
+        return value.origin == ValueOrigin::SideFile && isUnder(value.key, stem);
+    });
+    return own.empty() ? Value() : nestedValueOf(stem, own);
+}
+
 } // namespace wscope

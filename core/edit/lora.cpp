@@ -2,11 +2,14 @@
 #include "core/conventions/ties.h"
 #include "core/conventions/wrappers.h"
 #include "core/edit/adapter_config.h"
+#include "core/edit/decoding_first.h"
 #include "core/edit/dora.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
+#include "core/edit/task_head.h"
 #include "core/io/input_errors.h"
+#include "core/layouts/model_names.h"
 #include "core/tensor/derived_sources.h"
 #include "core/tensor/mapped_source.h"
 #include "core/tensor/views.h"
@@ -74,6 +77,7 @@ public:
                 if (!belowRoot ||
                     (dot != std::string::npos && isWeightsRoot(name.substr(0, dot)) && !name.starts_with("master."))) {
                     m_baseNames.emplace(belowRoot ? name.substr(dot + 1) : name, i);
+                    m_commonNames.emplace(layouts::commonNameOf(belowRoot ? name.substr(dot + 1) : name), i);
                 }
             }
         }
@@ -113,6 +117,7 @@ public:
             return m_mayOverflow.emplace_back(namingOverflows(m_merged.at(tensor.stored), tensor.key));
         });
         tryReading(m_mayOverflow, job);
+        addTaskHead(m_base, m_adapter, std::move(m_taskHead));
     }
 
 private:
@@ -137,14 +142,25 @@ private:
         return replaceAll(key.substr(key.starts_with(root) ? root.size() : 0), ".base_layer.", ".");
     }
 
-    Tensor& baseTensor(const std::string& name) const
+    std::optional<std::size_t> findInBase(const std::string& name) const
     {
         // Some published models are stored without the prefix of their task's class, such as "transformer.".
         for (const std::string& candidate : {name, name.substr(name.find('.') + 1)}) {
             if (const auto found = m_baseNames.find(candidate); found != m_baseNames.end()) {
-                requirePlain(m_base.tensors[found->second]);
-                return m_base.tensors[found->second];
+                return found->second;
             }
+            if (const auto found = m_commonNames.find(layouts::commonNameOf(candidate)); found != m_commonNames.end()) {
+                return found->second;
+            }
+        }
+        return std::nullopt;
+    }
+
+    Tensor& baseTensor(const std::string& name) const
+    {
+        if (const std::optional<std::size_t> found = findInBase(name)) {
+            requirePlain(m_base.tensors[*found]);
+            return m_base.tensors[*found];
         }
         refuse(fmt::format("the adapter changes '{}', which this checkpoint lacks", name),
                "check that this is the adapter's base model; if it stores that tensor under another key, rename or tie "
@@ -153,7 +169,12 @@ private:
 
     void replaceWhole(const Tensor& saved)
     {
-        Tensor& tensor = baseTensor(nameInBase(saved.key));
+        const std::string name = nameInBase(saved.key);
+        if (isTaskHead(m_adapter, name) && !findInBase(name)) {
+            m_taskHead.push_back(makeTensor(name, saved.values));
+            return;
+        }
+        Tensor& tensor = baseTensor(name);
         if (!tensor.shape().empty() && !saved.shape().empty()) {
             followVocabulary(tensor.shape()[0], saved.shape()[0]);
         }
@@ -249,6 +270,8 @@ private:
     TensorIndex m_adapterIndex;
     bool m_hasConv1D;
     std::unordered_map<std::string, std::size_t> m_baseNames;
+    std::unordered_map<std::string, std::size_t> m_commonNames;
+    std::vector<Tensor> m_taskHead;
     std::unordered_map<SourcePtr, SourcePtr> m_merged;
     std::vector<SourcePtr> m_mayOverflow;
 };
@@ -279,6 +302,8 @@ void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& jo
     if (partsHeadFromEmbedding(adapter)) {
         untieHead(checkpoint, job);
     }
+    // An update falls between a quantized weight's codes, and one config cannot declare half a model as quantized.
+    decodeWeights(checkpoint, [](const Tensor&) { return true; });
     LoraMerge(checkpoint, adapter).run(job);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/edit/edits.h"
 #include "core/io/location.h"
 
 #include <fmt/format.h>
@@ -75,6 +76,15 @@ Checkpoint applyRecipe(Checkpoint checkpoint, const Recipe& recipe, const Job& j
         }
     }
     return checkpoint;
+}
+
+Recipe recipeOf(std::span<const RenameRule> rules)
+{
+    Recipe recipe;
+    for (const RenameRule& rule : rules) {
+        recipe.push_back(edits::renameByRule(rule.text()));
+    }
+    return recipe;
 }
 
 } // namespace wscope

@@ -3,8 +3,10 @@
 #include "core/base/text.h"
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/deepspeed/deepspeed.h"
+#include "core/formats/diffusers/diffusers.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/huggingface/huggingface.h"
+#include "core/formats/model_parallel/model_parallel.h"
 #include "core/formats/numpy/numpy.h"
 #include "core/formats/offload/offload.h"
 #include "core/formats/pytorch/pytorch.h"
@@ -18,9 +20,21 @@ std::span<const Format> allFormats()
     // A whole model comes before the sharded state that a trainer may have left beside it. safetensors comes before
     // zip files and pickles, because the length that it starts with can look like their magic numbers.
     static const std::vector<Format> formats{
-        offload::descriptor(),  gguf::descriptor(),      dcp::fragmentsDescriptor(), huggingface::descriptor(),
-        dcp::descriptor(),      deepspeed::descriptor(), rank_files::descriptor(),   safetensors::descriptor(),
-        numpy::npyDescriptor(), pytorch::descriptor(),   numpy::npzDescriptor(),
+        offload::descriptor(),
+        gguf::descriptor(),
+        dcp::fragmentsDescriptor(),
+        diffusers::descriptor(),
+        huggingface::descriptor(),
+        dcp::descriptor(),
+        deepspeed::descriptor(),
+        model_parallel::megatronDescriptor(),
+        model_parallel::metaDescriptor(),
+        model_parallel::neuronDescriptor(),
+        rank_files::descriptor(),
+        safetensors::descriptor(),
+        numpy::npyDescriptor(),
+        pytorch::descriptor(),
+        numpy::npzDescriptor(),
     };
     return formats;
 }

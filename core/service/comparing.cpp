@@ -1,5 +1,6 @@
 #include "core/service/comparing.h"
 
+#include "core/analysis/compare/value_matching.h"
 #include "core/analysis/report/report.h"
 #include "core/formats/opening/open.h"
 #include "core/io/location.h"
@@ -16,9 +17,9 @@ CheckpointPtr opened(const ComparisonRequest::Side& side, const Job& job)
 } // namespace
 
 RunningComparison::RunningComparison(const ComparisonRequest& request, const Job& job)
+    : m_left(opened(request.left, job)), m_right(opened(request.right, job))
 {
-    m_state.comparison =
-        beginComparison(opened(request.left, job), opened(request.right, job), request.align, request.tolerance);
+    m_state.comparison = beginComparison(m_left, m_right, request.align, request.tolerance);
     m_state.valueChanges = shareLarge(compareValues(*m_state.comparison.left, *m_state.comparison.right));
     m_state.generation = request.generation;
     m_state.parts = std::make_shared<PairParts>(m_state.comparison);
@@ -56,6 +57,12 @@ ComparisonState RunningComparison::copy() const
 {
     const std::scoped_lock lock(m_mutex);
     return m_state;
+}
+
+AlignOptions matchedByValues(const Checkpoint& left, const Checkpoint& right, AlignOptions options, const Job& job)
+{
+    std::ranges::move(rulesFromValues(left, right, options, job), std::back_inserter(options.renames));
+    return options;
 }
 
 std::uint64_t bytesToDownload(const Comparison& comparison)

@@ -58,14 +58,21 @@ public:
     /// Once all are measured, finds where the change lies and its rank.
     void conclude(const Job& job);
     ComparisonStatePtr state() const;
+    /// The state's own sides may have been brought into another layout.
+    const CheckpointPtr& leftAsStored() const { return m_left; }
+    const CheckpointPtr& rightAsStored() const { return m_right; }
 
 private:
     ComparisonState copy() const;
 
+    CheckpointPtr m_left;
+    CheckpointPtr m_right;
     mutable std::mutex m_mutex;
     ComparisonState m_state;
 };
 
+/// `options` with the rename rules added that the values of its unmatched tensors show.
+AlignOptions matchedByValues(const Checkpoint& left, const Checkpoint& right, AlignOptions options, const Job& job);
 /// What measuring the pairs that are left would download.
 std::uint64_t bytesToDownload(const Comparison& comparison);
 /// `result` is the pair's latest. If it has brought the sides into line, so are these.

@@ -173,6 +173,11 @@ QLayout* ComparisonPage::makeControls()
     }
     controls->addStretch();
     controls->addWidget(m_progress);
+    m_matchValues =
+        pushButton("Match by values…", this, [this] { (new MatchingDialog(*m_session, this))->matchByValues(); });
+    m_matchValues->setToolTip("Pair the unmatched keys by what they hold, and infer rename rules");
+    controls->addWidget(m_matchValues);
+    m_matchValues->hide();
     controls->addWidget(pushButton("Swap sides", this, [this] { swapSides(); }));
     controls->addWidget(pushButton("Matching and tolerance…", this, [this] { askForMatching(); }));
     return controls;
@@ -182,6 +187,7 @@ void ComparisonPage::showState()
 {
     const ComparisonState& state = *m_session->state();
     m_summary->setText(oneLine(state.summary));
+    m_matchValues->setVisible(state.counts.contains(Status::OnlyLeft) && state.counts.contains(Status::OnlyRight));
     m_conclusions->setText(state.conclusions ? oneLine(state.conclusions->text) : QString());
     m_conclusions->setVisible(!m_conclusions->text().isEmpty());
     for (const auto& [status, chip] : m_chips) {

@@ -3,6 +3,7 @@
 #include "ui/compare/comparison_session.h"
 
 class QLabel;
+class QPushButton;
 class QStackedWidget;
 class QToolButton;
 
@@ -51,6 +52,7 @@ private:
     QLabel* m_summary;
     QLabel* m_conclusions;
     std::map<Status, QToolButton*> m_chips;
+    QPushButton* m_matchValues = nullptr;
     ProgressLine* m_progress;
     Banner* m_notice;
     PairBrowser* m_browser;

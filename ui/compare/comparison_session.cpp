@@ -42,8 +42,8 @@ void ComparisonSession::restart(AlignOptions options, const Tolerance& tolerance
         },
         [this](auto begun) {
             std::tie(m_running, m_state, m_remoteBytes) = std::move(begun);
-            m_left.checkpoint = m_state->comparison.left;
-            m_right.checkpoint = m_state->comparison.right;
+            m_left.checkpoint = m_running->leftAsStored();
+            m_right.checkpoint = m_running->rightAsStored();
             emit stateChanged();
             if (m_remoteBytes > 0) {
                 setStage(Stage::NeedsDownloadConsent);

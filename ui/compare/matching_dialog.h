@@ -8,6 +8,7 @@ class QLabel;
 namespace wscope::ui {
 
 class ListTableModel;
+class ProgressLine;
 
 /// Rename rules, roots and the tolerance of a comparison, with a live preview of how the keys would pair up.
 class MatchingDialog : public FormDialog {
@@ -17,7 +18,11 @@ public:
     /// The session's sides are open.
     MatchingDialog(ComparisonSession& session, QWidget* parent);
 
+    /// Adds the rules that the values of the unmatched tensors show.
+    void matchByValues();
+
 private:
+    void saveRules();
     AlignOptions options() const;
     void preview();
     void showAlignment(const std::shared_ptr<const Alignment>& alignment);
@@ -28,8 +33,10 @@ private:
     QLineEdit* m_leftRoot;
     QLineEdit* m_rightRoot;
     QLabel* m_count;
+    ProgressLine* m_progress;
     ListTableModel* m_pairs;
     Task m_aligning;
+    Task m_matching;
 };
 
 } // namespace wscope::ui

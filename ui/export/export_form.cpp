@@ -18,6 +18,7 @@ int placeOf(Target target)
     return static_cast<int>(&infoOf(target) - allTargets().data());
 }
 
+enum LayoutChoice { AsStored, ForTransformers, LikeModel };
 enum What { Everything, Inference, Selected };
 enum DTypeChoice { Keep = -1, FromConfig = -2, LikeReference = -3 }; // beside the values of DType
 constexpr const char* filePerTensor = "One file per tensor";
@@ -75,9 +76,13 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
     : m_source(checkpoint.location), m_selected(std::move(selected)), m_form(new QFormLayout(this)),
       m_what(comboBox("What", {"Everything", "Model for inference"})), m_keys(lineFor("Only", "e.g. model.*  *.bias")),
       m_drop(lineFor("Leave out", "e.g. optimizer  *.exp_avg")),
-      m_root(lineFor("Root", "A prefix to keep and strip: model")), m_renames(lineFor("Rename", "e.g. ^h\\.=>layers.")),
-      m_set(lineFor("Set metadata", "Set: note=final")), m_unset(lineFor("Unset metadata", "Unset: note")),
-      m_dtype(dtypeBox("Dtype", "Keep as stored")), m_quantize(comboBox("Quantize", {"No"})),
+      m_root(lineFor("Root", "A prefix to keep and strip: model")),
+      m_layout(comboBox("Layout", {"As stored", "For transformers", "Like another model"})),
+      m_like(new LocationBox("Model to follow", LocationBox::Purpose::Read)),
+      m_fill(new QCheckBox("Fill in what is missing from that model")),
+      m_renames(lineFor("Rename", "e.g. ^h\\.=>layers.")), m_set(lineFor("Set metadata", "Set: note=final")),
+      m_unset(lineFor("Unset metadata", "Unset: note")), m_dtype(dtypeBox("Dtype", "Keep as stored")),
+      m_quantize(comboBox("Quantize", {"No"})),
       m_reference(new LocationBox("Reference checkpoint", LocationBox::Purpose::Read)),
       m_exceptionRows(column(nullptr, {}, 4)),
       m_overflow(comboBox("On overflow", {"Stop with an error", "Clamp to the largest value",
@@ -100,14 +105,14 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
     offer(false, false);
     followChoices();
 
-    for (const QComboBox* box : {m_what, m_dtype, m_quantize, m_overflow, m_format, m_splitting}) {
+    for (const QComboBox* box : {m_what, m_layout, m_dtype, m_quantize, m_overflow, m_format, m_splitting}) {
         connect(box, &QComboBox::currentTextChanged, this, &ExportForm::followChoices);
     }
     for (const QLineEdit* line : std::initializer_list<QLineEdit*>{m_keys, m_drop, m_root, m_renames, m_set, m_unset,
-                                                                   m_reference, m_sideFiles, m_memory}) {
+                                                                   m_reference, m_like, m_sideFiles, m_memory}) {
         connect(line, &QLineEdit::textChanged, this, &ExportForm::followChoices);
     }
-    for (const QCheckBox* box : {m_verify, m_replace, m_resume}) {
+    for (const QCheckBox* box : {m_fill, m_verify, m_replace, m_resume}) {
         connect(box, &QCheckBox::toggled, this, &ExportForm::changed);
     }
     connect(m_format, &QComboBox::currentIndexChanged, this, [this] { m_chosenTarget.reset(); });
@@ -122,6 +127,9 @@ ExportOptions ExportForm::options() const
         .selection = {m_what->currentIndex() == Selected ? m_selected : wordsIn(m_keys), wordsIn(m_drop)},
         .inference = m_what->currentIndex() == Inference,
         .root = m_root->text().trimmed().toStdString(),
+        .transformersLayout = m_layout->currentIndex() == ForTransformers,
+        .like = m_layout->currentIndex() == LikeModel ? locationIn(m_like) : std::string(),
+        .fillMissing = m_layout->currentIndex() == LikeModel && m_fill->isChecked(),
         .renames = wordsIn(m_renames),
         .dtype = dtypeIn(m_dtype),
         .dtypeFromConfig = m_dtype->currentData() == FromConfig,
@@ -190,6 +198,19 @@ void ExportForm::addWhat()
                         Qt::ToolTipRole);
     m_renames->setToolTip(plainToolTip("REGEX=>REPLACEMENT, with \\1 for groups. Put spaces between rules."));
     m_form->addRow(labelFor(heading("&What"), m_what), m_what);
+    m_layout->setItemData(ForTransformers,
+                          "From Megatron's, torchtitan's, OLMo-core's, Meta's or NeuronX's keys and shapes",
+                          Qt::ToolTipRole);
+    m_layout->setItemData(LikeModel, "Its keys, dtypes, config and tokenizer, with this checkpoint's values",
+                          Qt::ToolTipRole);
+    m_form->addRow("L&ayout", m_layout);
+    m_form->addRow("Model", m_like);
+    m_form->addRow("", m_fill);
+    connect(m_layout, &QComboBox::currentIndexChanged, this, [this](int layout) {
+        if (layout != AsStored) {
+            m_format->setCurrentIndex(placeOf(Target::SafetensorsFolder));
+        }
+    });
     m_form->addRow("&Only", m_keys);
     m_form->addRow("&Leave out", m_drop);
     m_form->addRow("&Root", m_root);
@@ -293,6 +314,8 @@ void ExportForm::followChoices()
 void ExportForm::showRelevantRows()
 {
     m_keys->setEnabled(m_what->currentIndex() != Selected);
+    m_form->setRowVisible(m_like, m_layout->currentIndex() == LikeModel);
+    m_form->setRowVisible(m_fill, m_layout->currentIndex() == LikeModel);
     m_form->setRowVisible(m_reference, m_dtype->currentData() == LikeReference);
     m_form->setRowVisible(m_splitting, infoOf(target()).splits);
     m_form->setRowVisible(m_sideFiles, infoOf(target()).splits);

@@ -58,6 +58,9 @@ private:
     QLineEdit* m_keys;
     QLineEdit* m_drop;
     QLineEdit* m_root;
+    QComboBox* m_layout;
+    LocationBox* m_like;
+    QCheckBox* m_fill;
     QLineEdit* m_renames;
     QLineEdit* m_set;
     QLineEdit* m_unset;

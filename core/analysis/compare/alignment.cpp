@@ -2,12 +2,12 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/conventions/gguf_names.h"
+#include "core/conventions/key_meaning.h"
 #include "core/conventions/wrappers.h"
 #include "core/formats/side_files/training_files.h"
-#include "core/checkpoint/encoding.h"
-#include "core/conventions/linear_layers.h"
-#include "core/conventions/key_meaning.h"
+#include "core/layouts/model_names.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -99,6 +99,7 @@ public:
         if (rename(m_left, asFurtherModel) + rename(m_right, asFurtherModel) > 0) {
             note(matchNames({}), "by the two names that accelerate has for a further model");
         }
+        matchCommonNames();
         constexpr int mostRoots = 6;
         std::optional<Roots> roots;
         for (int round = 0; round < mostRoots && (roots = bestRoots()); ++round) {
@@ -107,9 +108,6 @@ public:
             };
             note(matchNames(*roots), fmt::format("under {} on the left and {} on the right", describe(roots->left),
                                                  describe(roots->right)));
-        }
-        if (rename(m_left, asMultimodalModule) + rename(m_right, asMultimodalModule) > 0) {
-            note(matchNames({}), "by the two names that transformers has for a multimodal model's language model");
         }
         return finish();
     }
@@ -181,6 +179,17 @@ private:
             };
         };
         return match<std::string_view>(below(roots.left), below(roots.right));
+    }
+
+    /// The names stay as they are, since a common name has no root to vote for.
+    void matchCommonNames()
+    {
+        const auto common = [](const Candidate& candidate) {
+            return std::optional(layouts::commonNameOf(candidate.name));
+        };
+        if (!m_left.empty() && !m_right.empty()) {
+            note(match<std::string>(common, common), "by the names that transformers gives them in memory");
+        }
     }
 
     /// An edited checkpoint shares its sources with the original, whatever the keys have become.
@@ -270,6 +279,12 @@ private:
 Alignment align(const Checkpoint& left, const Checkpoint& right, const AlignOptions& options)
 {
     return Aligner(left, right, options).run(options);
+}
+
+bool hasUnmatchedOnBothSides(const Alignment& alignment)
+{
+    return std::ranges::any_of(alignment.pairs, [](const Pair& pair) { return !pair.left; }) &&
+           std::ranges::any_of(alignment.pairs, [](const Pair& pair) { return !pair.right; });
 }
 
 void sortPairs(Alignment& alignment, const Checkpoint& left, const Checkpoint& right)

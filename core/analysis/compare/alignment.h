@@ -29,6 +29,8 @@ struct Alignment {
 /// Matches keys through wrapper prefixes, roots such as "model." and "master.", and GGUF's names. Reads no tensor.
 Alignment align(const Checkpoint& left, const Checkpoint& right, const AlignOptions& options = {});
 
+/// True if values could pair keys that names did not.
+bool hasUnmatchedOnBothSides(const Alignment& alignment);
 void sortPairs(Alignment& alignment, const Checkpoint& left, const Checkpoint& right);
 
 /// The key to show for a pair: the right one, where there is one.

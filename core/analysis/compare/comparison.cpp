@@ -1,5 +1,6 @@
 #include "core/analysis/compare/comparison.h"
 
+#include "core/analysis/compare/common_layout.h"
 #include "core/analysis/compare/explain.h"
 #include "core/analysis/compare/logical_pairs.h"
 #include "core/analysis/compare/measure.h"
@@ -184,7 +185,12 @@ Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignO
                            const Tolerance& tolerance)
 {
     Comparison comparison{.left = std::move(left), .right = std::move(right), .tolerance = tolerance};
+    // Rules and roots are written for the keys as they are stored.
+    const bool isAsStored = !options.renames.empty() || !options.leftRoot.empty() || !options.rightRoot.empty();
+    const std::vector<std::string> notes =
+        isAsStored ? std::vector<std::string>() : bringIntoOneLayout(comparison.left, comparison.right);
     comparison.alignment = align(*comparison.left, *comparison.right, options);
+    comparison.alignment.notes.insert(comparison.alignment.notes.begin(), notes.begin(), notes.end());
     dropCompanions(comparison.alignment, *comparison.left, *comparison.right);
     pairTiedNames(comparison.alignment, *comparison.left, *comparison.right);
     comparison.leftTotals = totalsByTensor(*comparison.left);

@@ -1,8 +1,11 @@
 #include "core/base/text.h"
 #include "core/edit/edits.h"
+#include "core/edit/operations.h"
 #include "core/export/plan/stage.h"
+#include "core/formats/diffusers/diffusers.h"
 #include "core/formats/side_files/other_files.h"
 #include "core/formats/side_files/side_files.h"
+#include "core/layouts/conversion.h"
 #include "core/quantization/declaration.h"
 #include "core/quantization/recognition.h"
 #include <fmt/ranges.h>
@@ -48,13 +51,63 @@ void followDeclaration(Checkpoint& checkpoint, bool wasDeclared, StageContext& c
     }
     if (quantization::isDeclared(checkpoint) && std::ranges::none_of(checkpoint.tensors, &Tensor::isEncoded)) {
         quantization::removeDeclaration(checkpoint);
-        context.notes.emplace_back("The config declares a quantization that these weights do not have, so that is left out.");
+        context.notes.emplace_back(
+            "The config declares a quantization that these weights do not have, so that is left out.");
     }
+}
+
+/// The reference's files count as the source's from here on, so that a change to them is noticed.
+void openReference(StageContext& context)
+{
+    Checkpoint source = *context.source;
+    context.reference =
+        std::make_shared<const Checkpoint>(operations::openOther(source, context.options.like, context.job));
+    context.source = std::make_shared<const Checkpoint>(std::move(source));
+}
+
+void eraseSideFiles(Checkpoint& checkpoint, std::initializer_list<std::string_view> stems)
+{
+    for (const std::string_view stem : stems) {
+        std::erase_if(checkpoint.files, [&](const CheckpointFile& file) {
+            return file.role == FileRole::Side && isUnder(file.name, stem);
+        });
+        std::erase_if(checkpoint.values, [&](const PlainValue& value) {
+            return value.origin == ValueOrigin::SideFile && isUnder(value.key, stem);
+        });
+    }
+}
+
+void takeSideFilesOf(const Checkpoint& reference, Checkpoint& checkpoint)
+{
+    const auto isSideFile = [](const CheckpointFile& file) { return file.role == FileRole::Side; };
+    const auto isSideValue = [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; };
+    if (std::ranges::any_of(reference.files, isSideFile)) {
+        std::erase_if(checkpoint.files, isSideFile);
+        std::erase_if(checkpoint.values, isSideValue);
+        std::ranges::copy_if(reference.files, std::back_inserter(checkpoint.files), isSideFile);
+        std::ranges::copy_if(reference.values, std::back_inserter(checkpoint.values), isSideValue);
+    }
+}
+
+/// The framework's own config files would mislead a loader, so they go.
+void addOwnConfig(Checkpoint& checkpoint, StageContext& context)
+{
+    const Value config = layouts::ownConfigOf(*context.source);
+    eraseSideFiles(checkpoint, {"config", "params", "checklist"});
+    checkpoint.files.push_back({"config.json", FileRole::Side, 0, nullptr});
+    std::ranges::move(sideValuesOf("config", config), std::back_inserter(checkpoint.values));
+    context.notes.emplace_back("The config comes from the checkpoint's own records, which name no tokenizer and no "
+                               "token ids. Add those, or take them from a model's folder (--config-from).");
 }
 
 Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
 {
     const ExportOptions& options = context.options;
+    diffusers::takeComponentAsWhole(checkpoint, options.root.substr(0, options.root.find_last_not_of('.') + 1));
+    if (!options.like.empty()) {
+        openReference(context);
+        takeSideFilesOf(*context.reference, checkpoint);
+    }
     if (!options.sideFilesFrom.empty()) {
         const bool wasDeclared = quantization::isDeclared(checkpoint);
         replaceSideFiles(checkpoint, options.sideFilesFrom, context.job);
@@ -62,6 +115,9 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
     }
     if (infoOf(options.target).takesSideFiles) {
         std::ranges::move(addOtherFiles(checkpoint, options.output, context.job), std::back_inserter(context.leftOut));
+    }
+    if (options.transformersLayout && checkpoint.findValue("config.model_type") == nullptr) {
+        addOwnConfig(checkpoint, context);
     }
     // Unsetting comes first, so that one command can give a value another type.
     for (const std::string& key : options.unset) {

@@ -4,12 +4,12 @@
 #include "core/base/numbers.h"
 #include "core/base/scratch.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/conventions/key_meaning.h"
 #include "core/edit/casting.h"
 #include "core/formats/opening/open.h"
 #include "core/tensor/reduce.h"
 #include "core/training/model_config.h"
-#include "core/checkpoint/encoding.h"
 
 #include <array>
 #include <fmt/format.h>
@@ -197,10 +197,17 @@ void noteFloat32(const Checkpoint& checkpoint, std::span<const std::size_t> spar
 
 } // namespace
 
+const std::string& dtypeReferenceOf(const ExportOptions& options)
+{
+    const bool namesDType = options.dtype || options.dtypeFromConfig || !options.dtypeLike.empty();
+    return namesDType ? options.dtypeLike : options.like;
+}
+
 bool appliesTo(const CastRule& rule, const Tensor& tensor, const Tensor& origin)
 {
     return std::ranges::any_of(std::array{&tensor, &origin}, [&](const Tensor* named) {
-        return globSelects(rule.glob, named->key) || (named->isEncoded() && globSelects(rule.glob, logicalKeyOf(*named)));
+        return globSelects(rule.glob, named->key) ||
+               (named->isEncoded() && globSelects(rule.glob, logicalKeyOf(*named)));
     });
 }
 
@@ -217,8 +224,8 @@ DTypeChoice chooseDTypes(const Checkpoint& checkpoint, std::span<const Tensor> o
         choice.dtypes.push_back(spared[i] ? std::nullopt : wanted);
     }
     std::vector<std::size_t> inFloat32 = spareFloat32(checkpoint, options.target, choice);
-    if (!options.dtypeLike.empty()) {
-        followReference(checkpoint, options.dtypeLike, choice, job);
+    if (const std::string& reference = dtypeReferenceOf(options); !reference.empty()) {
+        followReference(checkpoint, reference, choice, job);
         // A reference may round a router's bias, but it cannot give what the target's loaders refuse.
         if (infoOf(options.target).needsFloat32 != nullptr) {
             inFloat32 = spareFloat32(checkpoint, options.target, choice);

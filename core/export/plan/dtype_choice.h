@@ -10,6 +10,8 @@ struct DTypeChoice {
     std::vector<std::string> notes;
 };
 
+/// The location of the checkpoint whose dtypes the export takes; empty if there is none.
+const std::string& dtypeReferenceOf(const ExportOptions& options);
 /// A rule matches a key before or after renaming, and a quantized weight by its logical key too.
 bool appliesTo(const CastRule& rule, const Tensor& tensor, const Tensor& origin);
 

@@ -1,8 +1,8 @@
 #include "core/edit/casting.h"
 #include "core/export/plan/dtype_choice.h"
 #include "core/export/plan/stage.h"
-#include "core/training/model_config.h"
 #include "core/quantization/declaration.h"
+#include "core/training/model_config.h"
 
 namespace wscope {
 namespace {
@@ -33,7 +33,9 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
                 "Only some weights are dequantized, and the config's quantization_config still describes them all.");
         }
     }
-    if (options.inference || std::ranges::any_of(choice.dtypes, &std::optional<DType>::has_value)) {
+    const bool isAsReference = !options.like.empty() && dtypeReferenceOf(options) == options.like;
+    const bool casts = std::ranges::any_of(choice.dtypes, &std::optional<DType>::has_value);
+    if (!isAsReference && (options.inference || options.transformersLayout || casts)) {
         declareMainDType(checkpoint);
     }
     return checkpoint;

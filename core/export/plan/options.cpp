@@ -90,6 +90,9 @@ std::vector<std::string> convertArguments(const std::string& source, const Expor
     option("--preset", options.inference ? "inference" : "");
     option("--config-from", options.sideFilesFrom);
     option("--root", options.root);
+    option("--layout", options.transformersLayout ? "huggingface" : "");
+    option("--like", options.like);
+    flag("--fill-missing", options.fillMissing);
     each("--rename", options.renames);
     const std::string_view dtype = options.dtype ? nameOf(*options.dtype) : "";
     option("--dtype", options.dtypeFromConfig ? "config" : dtype);

@@ -21,6 +21,9 @@ struct ExportOptions {
     Selection selection;
     bool inference = false; // the preset "Model for inference"
     std::string root;
+    bool transformersLayout = false;
+    std::string like;                 // the location of a model whose keys, dtypes and side files the export takes
+    bool fillMissing = false;         // and the tensors that only it has
     std::vector<std::string> renames; // "REGEX=>REPLACEMENT"
 
     std::optional<DType> dtype; // none means keep

@@ -110,6 +110,29 @@ void refuseHalfAReplacement(const ExportPlan& plan, const std::set<std::string_v
     }
 }
 
+/// Only the top folder's older weights are retired, and a loader would take those of a pipeline's component.
+void refuseStaleComponents(const ExportPlan& plan)
+{
+    const std::set<std::string_view> written = namesWritten(plan);
+    std::set<std::string> components;
+    for (const FileLayout& file : plan.layout.files) {
+        if (!file.slots.empty() && contains(file.name, "/")) {
+            components.insert(file.name.substr(0, file.name.find('/') + 1));
+        }
+    }
+    for (const std::string& component : components) {
+        const std::string folder = joinLocation(plan.options.output, component);
+        if (!isRealFolder(folder)) {
+            continue;
+        }
+        for (const auto& [name, model] : weightFilesIn(folder)) {
+            if (!written.contains(component + name) && !contains(model, ".")) {
+                refuse(plan, fmt::format("{}{} would stay beside the new weights", component, name));
+            }
+        }
+    }
+}
+
 /// accelerate loads whichever format it finds first, so an older file would hide the new one.
 std::vector<std::string> olderNumberedModels(const ExportPlan& plan)
 {
@@ -151,6 +174,7 @@ Replacement replacementBy(const ExportPlan& plan)
 
 void refuseHarmToSource(const ExportPlan& plan, const Replacement& replacement)
 {
+    refuseStaleComponents(plan);
     refuseOneOfSeveral(plan);
     refuseHidingSource(plan);
     if (!replacesFolder(plan)) {

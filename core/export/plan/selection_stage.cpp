@@ -41,10 +41,7 @@ void takeModel(Checkpoint& checkpoint, StageContext& context)
         throw Error(ErrorKind::Invalid, checkpoint.location, "it holds no weights of a model",
                     "open the checkpoint's whole folder, or choose a root");
     }
-    std::erase_if(checkpoint.values, [](const PlainValue& value) {
-        return value.origin == ValueOrigin::State || isUnder(value.key, "trainer_state");
-    });
-    std::erase_if(checkpoint.files, [](const CheckpointFile& file) { return file.name == "trainer_state.json"; });
+    dropTrainingValues(checkpoint);
     if (const std::string& key = checkpoint.tensors.front().key; newKeys.at(key) != key) {
         context.notes.push_back(
             fmt::format("The preset shortens keys, as “{}” to “{}”; to choose what goes, give a root instead.", key,
@@ -61,7 +58,7 @@ void takeModel(Checkpoint& checkpoint, StageContext& context)
                                             listOf(std::vector(otherGroups.begin(), otherGroups.end()), 8)));
     }
     if (checkpoint.findFile("config.json") == nullptr && checkpoint.findFile("adapter_config.json") == nullptr &&
-        infoOf(context.options.target).takesSideFiles) {
+        checkpoint.findFile("model_index.json") == nullptr && infoOf(context.options.target).takesSideFiles) {
         context.notes.emplace_back(
             "There is no config.json beside this checkpoint, and from_pretrained needs one: take "
             "it from the model's folder (--config-from).");

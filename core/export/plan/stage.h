@@ -11,6 +11,7 @@ struct StageContext {
     const Job& job;
     /// The checkpoint that the export reads, which includes the edits of a recipe.
     CheckpointPtr source;
+    CheckpointPtr reference; // the model that --like names, which the config stage opens
     /// For each tensor of the current checkpoint, the source's tensor that it was made from. The selection fills it.
     std::vector<Tensor> origins;
     std::uint64_t selectedBytes = 0; // as the source stores them, with tied tensors counted once
@@ -19,9 +20,14 @@ struct StageContext {
 
     /// A stage that removes, adds or moves tensors calls this with the former position of each tensor that it returns.
     void followTensors(std::span<const std::size_t> formerPositions);
+    /// The same, where values have moved between tensors, so that a tensor cannot be held against its source's.
+    void followMovedValues(const Checkpoint& checkpoint, std::span<const std::size_t> formerPositions);
     /// Removes the tensors whose position `keeps` refuses, with their origins.
     void keepTensors(Checkpoint& checkpoint, const std::function<bool(std::size_t)>& keeps);
 };
+
+/// For a stage that leaves the bare model.
+void dropTrainingValues(Checkpoint& checkpoint);
 
 /// One step from the source to what is written. It wraps tensors, and leaves the reading of them to the writer.
 struct Stage {
@@ -39,7 +45,9 @@ namespace stages {
 Stage recipe();
 Stage config();
 Stage selection();
+Stage layout();
 Stage names();
+Stage likeness();
 Stage dtypes();
 Stage quantizing();
 } // namespace stages

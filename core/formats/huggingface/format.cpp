@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/formats/diffusers/diffusers.h"
 #include "core/formats/huggingface/huggingface.h"
 #include "core/formats/huggingface/writer.h"
 #include "core/formats/side_files/training_files.h"
@@ -29,6 +30,12 @@ bool isSafetensorsFolder(const Checkpoint& checkpoint)
     return fitsModelFolder(checkpoint) && !isPytorchFolder(checkpoint);
 }
 
+template <Layout (*LayOutModel)(const Checkpoint&, const LayoutOptions&)>
+Layout layOutEachModel(const Checkpoint& checkpoint, const LayoutOptions& options)
+{
+    return diffusers::layOutPipeline(checkpoint, [&](const Checkpoint& model) { return LayOutModel(model, options); });
+}
+
 } // namespace
 
 Format descriptor()
@@ -44,7 +51,7 @@ Format descriptor()
                      .splits = true,
                      .takesSideFiles = true,
                      .hasTextMetadata = true,
-                     .layOut = layOutSafetensors,
+                     .layOut = layOutEachModel<layOutSafetensors>,
                      .reproduces = isSafetensorsFolder},
                     {.target = Target::PytorchFolder,
                      .label = "Hugging Face folder (PyTorch)",
@@ -52,7 +59,7 @@ Format descriptor()
                      .menuPlace = 70,
                      .splits = true,
                      .takesSideFiles = true,
-                     .layOut = layOutPytorch,
+                     .layOut = layOutEachModel<layOutPytorch>,
                      .reproduces = isPytorchFolder}},
     };
 }

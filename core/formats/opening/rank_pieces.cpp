@@ -13,17 +13,18 @@ struct RankNames {
     NamePattern pattern; // its group tells model-parallel ranks apart
     std::string_view layout;
     std::string_view remedy;
+    bool opensAsFolder = false; // one of the formats joins them, unless they are of an unusual kind
 };
 
 const std::vector<RankNames>& rankNames()
 {
     static const std::vector<RankNames> all{
         {NamePattern(R"(dp_rank_\d+((?:_ep_rank_\d+)?_tp_rank_\d+_pp_rank_\d+)\.pt)"),
-         "a tensor-parallel NeuronX Distributed checkpoint", "merge them with NeuronX Distributed's converter"},
+         "a tensor-parallel NeuronX Distributed checkpoint", "merge them with NeuronX Distributed's converter", true},
         {NamePattern(R"(mp_rank_(\d+(?:_\d+)*))"), "a tensor-parallel Megatron-LM checkpoint",
-         "save it in Megatron's torch_dist format"},
+         "save it in Megatron's torch_dist format", true},
         {NamePattern(R"(consolidated\.(\d+)\.pth?)"), "a tensor-parallel checkpoint in Meta's layout",
-         "merge them with the conversion script of transformers"},
+         "merge them with the conversion script of transformers", true},
         {NamePattern(R"(pytorch_model_fsdp(?:_\d+)?_rank(\d+)\.bin)"), "an FSDP LOCAL_STATE_DICT checkpoint",
          "save it with SHARDED_STATE_DICT"},
         {NamePattern(R"((?:model-rank-(\d+)-part-\d+|rank(\d+))\.safetensors)"),
@@ -68,7 +69,11 @@ void warnIfRankPiece(const Folder& folder, const std::string& name, CheckpointBu
         names = layoutIn(folder.parent(), folder.name());
     }
     if (names != nullptr) {
-        builder.addFinding(rankPieceFinding(name, names->layout));
+        Finding finding = rankPieceFinding(name, names->layout);
+        if (names->opensAsFolder) {
+            finding.remedy = "Open the folder that holds all the ranks, to see whole tensors.";
+        }
+        builder.addFinding(std::move(finding));
     }
 }
 

@@ -51,7 +51,8 @@ bool isNamedAsWeights(std::string_view name)
 /// The folder of the side files. A lone weights file has none, even if a README lies beside it among downloads.
 std::optional<std::string> modelFolderOf(const Checkpoint& checkpoint)
 {
-    for (const char* name : {"config.json", "adapter_config.json", "tokenizer_config.json", "params.json"}) {
+    for (const char* name :
+         {"model_index.json", "config.json", "adapter_config.json", "tokenizer_config.json", "params.json"}) {
         if (const CheckpointFile* file = checkpoint.findFile(name); file != nullptr && file->bytes) {
             return parentOf(file->bytes->name());
         }
