@@ -31,6 +31,10 @@ constexpr auto families = std::to_array<Family>({
      .metaRotary = MetaRotary::Halves,
      .qkNorm = QkNorm::EachHead,
      .experts = qwenExperts},
+    {.modelType = "olmoe",
+     .architecture = "OlmoeForCausalLM",
+     .qkNorm = QkNorm::AllHeads,
+     .experts = {"mlp", "gate_proj", "up_proj", "down_proj", "intermediate_size"}},
     {.modelType = "olmo2", .architecture = "Olmo2ForCausalLM", .qkNorm = QkNorm::AllHeads, .normsFollowBlocks = true},
     {.modelType = "olmo3", .architecture = "Olmo3ForCausalLM", .qkNorm = QkNorm::AllHeads, .normsFollowBlocks = true},
 });

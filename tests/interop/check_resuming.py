@@ -138,7 +138,7 @@ def convert_notes_a_lone_part_of_a_pipeline(ws):
     Path("pipeline/model_index.json").write_text("{}")
     Path("pipeline/unet/config.json").write_text('{"_diffusers_version": "0.35.0"}')
     save({"w": randn(1)}, "pipeline/unet/diffusion_pytorch_model.safetensors")
-    need("model_index.json" in ws.run("convert", "pipeline", "out").stderr, "no note")
+    need("model_index.json" in ws.run("convert", "pipeline/unet", "out").stderr, "no note")
 
 
 def convert_names_keys_that_become_text(ws):

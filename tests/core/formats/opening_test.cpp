@@ -99,7 +99,7 @@ TEST(Opening, ReadsSideFilesAsPythonAndWindowsWriteThem)
     EXPECT_EQ(checkpoint.findFile("passwords.json"), nullptr);
 }
 
-TEST(Opening, NamesTheLayoutsThatItCannotMerge)
+TEST(Opening, NamesWhatItCannotMerge)
 {
     const Sandbox sandbox;
     const std::string piece = contentOf(corpusPath("pt-state-dict/model.pt"));
