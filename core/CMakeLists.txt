@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_package(Boost 1.75 REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libdeflate libpcre2-8 libzstd pugixml re2)
@@ -15,7 +16,7 @@ target_include_directories(wscope_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(wscope_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(wscope_core PRIVATE WEIGHTSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wscope_core
-    PUBLIC Threads::Threads fmt::fmt
+    PUBLIC Boost::headers Threads::Threads fmt::fmt
     PRIVATE nlohmann_json::nlohmann_json hwy::hwy Eigen3::Eigen ZLIB::ZLIB OpenSSL::Crypto PkgConfig::CORE_LIBRARIES)
 precompile(wscope_core
     <algorithm> <array> <atomic> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>

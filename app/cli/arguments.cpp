@@ -300,6 +300,9 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
     addContentOptions(convert, arguments);
     addWritingOptions(convert, arguments);
 
+    app.add_subcommand("serve", "Answer another machine on standard input and output; ssh:// paths start it")
+        ->callback([&] { arguments.serves = true; });
+
     try {
         app.parse(count, words);
     } catch (const CLI::Success& request) {

@@ -12,6 +12,7 @@ struct Arguments {
     Command command = Command::List;
     std::vector<std::string> paths;
     Selection selection;
+    bool serves = false;
     bool json = false;
     bool quiet = false;
     bool partial = false;

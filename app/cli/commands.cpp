@@ -5,7 +5,11 @@
 #include "core/io/location.h"
 #include "core/io/platform/output.h"
 
+#include "core/base/numbers.h"
+#include "core/base/thread_pool.h"
 #include "core/formats/formats.h"
+#include "core/io/platform/process.h"
+#include "core/io/ssh/address.h"
 #include <fmt/format.h>
 
 namespace wscope::cli {
@@ -13,6 +17,12 @@ namespace wscope::cli {
 Checkpoint openInput(const std::string& path, const Arguments& arguments, Terminal& terminal)
 {
     Checkpoint checkpoint = openCheckpoint(path, {.partial = arguments.partial}, terminal.job());
+    if (ssh::isAddress(checkpoint.location)) {
+        std::uint64_t bytes = 0;
+        std::ranges::for_each(checkpoint.tensors, [&](const Tensor& tensor) { bytes += tensor.bytes(); });
+        terminal.remark(fmt::format("The job's files are not all on one host, so up to {} of {} will cross the link.",
+                                    formatBytes(bytes), checkpoint.location));
+    }
     for (const Finding& finding : checkpoint.findings) {
         if (finding.severity != Severity::Note && arguments.command != Command::Audit) {
             terminal.remark(fmt::format("{}: {}", nameOf(finding.severity), finding.message));
@@ -63,6 +73,10 @@ void checkReportPath(const std::string& path)
 void writeReport(const std::string& path, const std::string& html, std::initializer_list<const Checkpoint*> sources,
                  Terminal& terminal)
 {
+    if (terminal.isFileElsewhere(path)) {
+        terminal.sendFile(path, html);
+        return;
+    }
     const std::string target = normaliseLocation(path);
     for (const Checkpoint* source : sources) {
         for (const CheckpointFile& file : source->files) {
@@ -72,8 +86,38 @@ void writeReport(const std::string& path, const std::string& html, std::initiali
             }
         }
     }
+    if (isRemote(target)) {
+        throw Error(ErrorKind::Invalid, target,
+                    "it can only be written to the machine that has the checkpoints, or to this one",
+                    "give a local path");
+    }
     writeFileAtomically(target, html);
     terminal.remark("Wrote " + target);
+}
+
+Exit runCommand(const Arguments& arguments, Terminal& terminal)
+{
+    setThreadCount(arguments.threads != 0 ? arguments.threads : usableCores());
+    if (!arguments.report.empty() && !terminal.isFileElsewhere(arguments.report)) {
+        checkReportPath(arguments.report);
+    }
+    switch (arguments.command) {
+    case Command::List:
+        return runList(arguments, terminal);
+    case Command::Stats:
+        return runStats(arguments, terminal);
+    case Command::Audit:
+        return runAudit(arguments, terminal);
+    case Command::Diff:
+        return runDiff(arguments, terminal);
+    case Command::Timeline:
+        return runTimeline(arguments, terminal);
+    case Command::Spectrum:
+        return runSpectrum(arguments, terminal);
+    case Command::Convert:
+        return runConvert(arguments, terminal);
+    }
+    return Exit::Failed;
 }
 
 } // namespace wscope::cli

@@ -7,6 +7,8 @@ namespace wscope::cli {
 
 enum class Exit { Fine = 0, Found = 1, Failed = 2 };
 
+Exit runCommand(const Arguments& arguments, Terminal& terminal);
+
 Exit runList(const Arguments& arguments, Terminal& terminal);
 Exit runStats(const Arguments& arguments, Terminal& terminal);
 Exit runAudit(const Arguments& arguments, Terminal& terminal);

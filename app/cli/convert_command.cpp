@@ -6,6 +6,8 @@
 #include "core/base/text.h"
 #include "core/export/plan/cast_loss.h"
 #include "core/export/write/run.h"
+#include "core/io/ssh/address.h"
+#include "core/service/hosts/exports.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -90,7 +92,9 @@ void printPlan(const ExportPlan& plan, const Losses& losses, Terminal& terminal)
     Table tensors({"KEY", "FROM", "TO", ">BEFORE", ">AFTER", ">OVERFLOW", ">TO ZERO", ">MAX ERROR", ">REL ERROR"});
     for (const std::size_t i : rowOrder(plan, losses)) {
         const PlannedTensor& tensor = plan.tensors[i];
-        const std::vector<std::string> cells{tensor.key, tensor.sourceLabel(), tensor.writtenLabel(), tensor.isAdded() ? "" : formatBytes(tensor.source.bytes()), formatBytes(tensor.written->bytes())};
+        const std::vector<std::string> cells{tensor.key, tensor.sourceLabel(), tensor.writtenLabel(),
+                                             tensor.isAdded() ? "" : formatBytes(tensor.source.bytes()),
+                                             formatBytes(tensor.written->bytes())};
         tensors.add(losses[i] ? withLoss(cells, *losses[i]) : cells);
     }
     tensors.add(
@@ -155,7 +159,13 @@ Exit runConvert(const Arguments& arguments, Terminal& terminal)
 {
     const Job& job = terminal.job();
     auto source = std::make_shared<const Checkpoint>(openInput(arguments.paths.front(), arguments, terminal));
-    const ExportPlan plan = planExport(std::move(source), arguments.exporting, job);
+    const bool isSent = ssh::isAddress(arguments.exporting.output);
+    if (isSent && (arguments.slurmTasks > 0 || arguments.part > 0 || arguments.finish)) {
+        throw Error(ErrorKind::Invalid, arguments.exporting.output,
+                    "an export in parts needs all its files on one host", "copy what it reads there first");
+    }
+    const ExportPlan plan = isSent ? hosts::planToSend(source, arguments.exporting, job)
+                                   : planExport(std::move(source), arguments.exporting, job);
     remarkOn(plan.layout, terminal);
     if (arguments.slurmTasks > 0) {
         checkOutput(plan);
@@ -166,7 +176,12 @@ Exit runConvert(const Arguments& arguments, Terminal& terminal)
         dryRun(plan, arguments, terminal);
         return Exit::Fine;
     }
-    write(plan, arguments, job);
+    if (isSent) {
+        terminal.remark(fmt::format("Sending {} over the link.", formatBytes(plan.outputBytes)));
+        hosts::send(plan, job);
+    } else {
+        write(plan, arguments, job);
+    }
     if (arguments.json) {
         printJson(plan, {}, terminal);
     } else if (arguments.part > 0) {

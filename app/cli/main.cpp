@@ -1,38 +1,18 @@
 #include "app/cli/commands.h"
+#include "app/cli/hosts.h"
 #include "core/base/text.h"
-#include "core/base/thread_pool.h"
-#include "core/io/platform/process.h"
 
 #include <cstdio>
 
 namespace wscope::cli {
 namespace {
 
-Exit run(const Arguments& arguments)
+Exit run(const Arguments& arguments, std::span<const char* const> words)
 {
-    setThreadCount(arguments.threads != 0 ? arguments.threads : usableCores());
     Terminal terminal(arguments.quiet);
     const JobScope scope(terminal.job());
-    if (!arguments.report.empty()) {
-        checkReportPath(arguments.report);
-    }
-    switch (arguments.command) {
-    case Command::List:
-        return runList(arguments, terminal);
-    case Command::Stats:
-        return runStats(arguments, terminal);
-    case Command::Audit:
-        return runAudit(arguments, terminal);
-    case Command::Diff:
-        return runDiff(arguments, terminal);
-    case Command::Timeline:
-        return runTimeline(arguments, terminal);
-    case Command::Spectrum:
-        return runSpectrum(arguments, terminal);
-    case Command::Convert:
-        return runConvert(arguments, terminal);
-    }
-    return Exit::Failed;
+    const std::optional<Exit> status = runBesideData(arguments, words, terminal);
+    return status ? *status : runCommand(arguments, terminal);
 }
 
 } // namespace
@@ -43,7 +23,10 @@ int main(int argc, char** argv)
     using namespace wscope;
     try {
         const std::optional<cli::Arguments> arguments = cli::parseArguments(argc, argv);
-        return static_cast<int>(arguments ? cli::run(*arguments) : cli::Exit::Fine);
+        if (arguments && arguments->serves) {
+            cli::serve();
+        }
+        return static_cast<int>(arguments ? cli::run(*arguments, {argv + 1, argv + argc}) : cli::Exit::Fine);
     } catch (const std::exception&) {
         std::fputs(("wscope: " + printable(currentError().what()) + "\n").c_str(), stderr);
         return static_cast<int>(cli::Exit::Failed);

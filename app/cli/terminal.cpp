@@ -46,6 +46,15 @@ Terminal::Terminal(bool quiet)
     std::signal(SIGXFSZ, SIG_IGN); // A limit on file size then fails the write, and we clean up.
 }
 
+Terminal::Terminal(Elsewhere elsewhere) : m_elsewhere(std::move(elsewhere)), m_job(m_elsewhere->job), m_watcher([] {})
+{
+}
+
+bool Terminal::isFileElsewhere(const std::string& path) const
+{
+    return m_elsewhere && std::ranges::find(m_elsewhere->ownFiles, path) != m_elsewhere->ownFiles.end();
+}
+
 Terminal::~Terminal()
 {
     m_watcher.request_stop();
@@ -80,6 +89,10 @@ void Terminal::eraseBar()
 
 void Terminal::print(std::string_view text)
 {
+    if (m_elsewhere) {
+        m_elsewhere->print(text);
+        return;
+    }
     const std::scoped_lock lock(m_mutex);
     eraseBar();
     m_midLine = isatty(STDOUT_FILENO) == 1 && !text.ends_with('\n');
@@ -96,6 +109,10 @@ void Terminal::printLine(std::string_view text)
 
 void Terminal::remark(std::string_view text)
 {
+    if (m_elsewhere) {
+        m_elsewhere->remark(text);
+        return;
+    }
     const std::scoped_lock lock(m_mutex);
     if (!m_quiet) {
         eraseBar();

@@ -1,6 +1,7 @@
 #include "core/base/thread_pool.h"
 #include "core/io/platform/process.h"
 #include "ui/window/main_window.h"
+#include "ui/window/ssh_prompt.h"
 #include "ui/window/workspace.h"
 
 #include <QApplication>
@@ -44,6 +45,11 @@ int main(int argc, char** argv)
     const QApplication application(argc, argv);
     wscope::setThreadCount(wscope::usableCores());
     setUpApplication();
+    if (isSshPrompt()) {
+        const std::optional<QString> answer = answerSshPrompt(QApplication::arguments().value(1));
+        return answer && std::puts(qUtf8Printable(*answer)) >= 0 ? 0 : 1;
+    }
+    takeSshPrompts();
     QCommandLineParser parser;
     describeOptions(parser);
     parser.process(application);

@@ -5,6 +5,8 @@
 #include "core/io/platform/local_file.h"
 #include "core/io/remote/hub_address.h"
 #include "core/io/remote/store.h"
+#include "core/io/ssh/address.h"
+#include "core/io/ssh/files.h"
 #include "core/io/url.h"
 
 #include <algorithm>
@@ -40,6 +42,9 @@ std::string fromFileUrl(std::string_view rest)
 remote::Store& storeOf(const std::string& location)
 {
     const std::string scheme = toLower(location.substr(0, location.find("://")));
+    if (scheme == "ssh") {
+        return ssh::store();
+    }
     if (scheme == "http" || scheme == "https") {
         return remote::webStore();
     }
@@ -47,7 +52,7 @@ remote::Store& storeOf(const std::string& location)
         return scheme == "hf" ? remote::hubStore() : remote::s3Store();
     }
     throw Error(ErrorKind::Unsupported, printable(scheme) + "://", "addresses of this kind cannot be opened",
-                "use hf://, s3:// or https://, or copy the checkpoint here");
+                "use ssh://, hf://, s3:// or https://, or copy the checkpoint here");
 }
 
 } // namespace
@@ -60,6 +65,9 @@ std::string normaliseLocation(std::string_view pasted)
     }
     if (const auto address = isRemote(location) ? remote::parseHubAddress(location) : std::nullopt) {
         return address->location();
+    }
+    if (const std::optional<std::string> address = ssh::fromShortForm(location); address && !statLocal(location)) {
+        location = *address;
     }
     const char* home = std::getenv("HOME");
     if (home != nullptr && (location == "~" || location.starts_with("~/"))) {

@@ -17,7 +17,8 @@ struct Entry {
     std::uint64_t size = 0;
 };
 
-/// Cleans up what people paste (quotes, "~", file://, a trailing slash). It reads no file and no network.
+/// Cleans up what people paste (quotes, "~", file://, a trailing slash). "HOST:PATH" becomes an
+/// ssh:// location unless such a local file exists. It reads no file and no network.
 std::string normaliseLocation(std::string_view pasted);
 /// The same, for a location that is about to be opened. A path that exists as it was typed is left alone. A URL loses
 /// its secrets, which are kept aside for requests, and a Hub revision is pinned, which asks the server.

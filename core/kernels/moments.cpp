@@ -10,6 +10,10 @@
 namespace wscope {
 namespace {
 
+static_assert(
+    std::numeric_limits<long double>::digits >= 64 && std::numeric_limits<long double>::max_exponent > 4096,
+    "Exact 64-bit integers and the squares of float64 values need a long double that is wider than a double.");
+
 template <typename T>
 Moments momentsOfValues(const T* values, std::size_t count)
 {

@@ -4,6 +4,7 @@
 #include "core/analysis/report/report.h"
 #include "core/formats/opening/open.h"
 #include "core/io/location.h"
+#include "core/service/hosts/client.h"
 #include "core/service/large.h"
 
 namespace wscope::service {
@@ -11,7 +12,12 @@ namespace {
 
 CheckpointPtr opened(const ComparisonRequest::Side& side, const Job& job)
 {
-    return side.checkpoint ? side.checkpoint : shareLarge(openCheckpoint(side.location, {.partial = true}, job));
+    if (side.checkpoint) {
+        return side.checkpoint;
+    }
+    const CheckpointPtr checkpoint = shareLarge(openCheckpoint(side.location, {.partial = true}, job));
+    hosts::remember(checkpoint, {});
+    return checkpoint;
 }
 
 } // namespace
@@ -20,6 +26,9 @@ RunningComparison::RunningComparison(const ComparisonRequest& request, const Job
     : m_left(opened(request.left, job)), m_right(opened(request.right, job))
 {
     m_state.comparison = beginComparison(m_left, m_right, request.align, request.tolerance);
+    if (const auto hosted = hosts::nameOf(*m_left, *m_right, request.align, request.tolerance)) {
+        hosts::remember(m_state.comparison, *hosted);
+    }
     m_state.valueChanges = shareLarge(compareValues(*m_state.comparison.left, *m_state.comparison.right));
     m_state.generation = request.generation;
     m_state.parts = std::make_shared<PairParts>(m_state.comparison);
@@ -30,15 +39,25 @@ RunningComparison::RunningComparison(const ComparisonRequest& request, const Job
 
 void RunningComparison::measure(const Job& job)
 {
-    measurePairs(copy().comparison, job, [this](std::size_t pair, PairResult result) {
+    const Comparison comparison = copy().comparison;
+    const auto keep = [this](std::size_t pair, PairResult result) {
         const std::scoped_lock lock(m_mutex);
         m_state.comparison.results[pair] = std::move(result);
-    });
+    };
+    const auto hosted = hosts::nameOf(comparison);
+    hosted ? hosts::measurePairs(*hosted, comparison, job, keep) : measurePairs(comparison, job, keep);
 }
 
 void RunningComparison::conclude(const Job& job)
 {
-    auto conclusions = shareLarge(conclusionsOf(copy().comparison, job));
+    const Comparison comparison = copy().comparison;
+    const auto hosted = hosts::nameOf(comparison);
+    // It reads much again, which for a remote side would be a second download.
+    if (!hosted && (isRemote(m_left->location) || isRemote(m_right->location))) {
+        return;
+    }
+    auto conclusions =
+        shareLarge(hosted ? hosts::conclusions(*hosted, comparison, job) : conclusionsOf(comparison, job));
     const std::scoped_lock lock(m_mutex);
     m_state.conclusions = std::move(conclusions);
 }
@@ -61,12 +80,17 @@ ComparisonState RunningComparison::copy() const
 
 AlignOptions matchedByValues(const Checkpoint& left, const Checkpoint& right, AlignOptions options, const Job& job)
 {
-    std::ranges::move(rulesFromValues(left, right, options, job), std::back_inserter(options.renames));
+    const auto hosted = hosts::nameOf(left, right, options, {});
+    std::ranges::move(hosted ? hosts::rulesFromValues(*hosted, job) : rulesFromValues(left, right, options, job),
+                      std::back_inserter(options.renames));
     return options;
 }
 
 std::uint64_t bytesToDownload(const Comparison& comparison)
 {
+    if (hosts::nameOf(comparison)) {
+        return 0;
+    }
     const bool left = isRemote(comparison.left->location);
     const bool right = isRemote(comparison.right->location);
     std::uint64_t bytes = 0;
@@ -107,11 +131,17 @@ PairValues valuesOf(const ComparisonState& state, std::size_t pair)
 
 PairResult pairResult(const Tensor& left, const Tensor& right, const Tolerance& tolerance, const Job& job)
 {
+    if (const auto hosted = hosts::nameOfPair(left.values, right.values, hosts::ValuesName::Kind::Difference)) {
+        return hosts::measurePair(*hosted, tolerance, job);
+    }
     return measurePair(left, right, tolerance, job);
 }
 
 std::string report(Comparison comparison, const Job& job)
 {
+    if (const auto hosted = hosts::nameOf(comparison)) {
+        return hosts::report(*hosted, job);
+    }
     finishComparison(comparison, job);
     return comparisonReport(comparison, conclusionsOf(comparison, job), job);
 }

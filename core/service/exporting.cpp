@@ -1,6 +1,9 @@
 #include "core/service/exporting.h"
 
 #include "core/export/write/run.h"
+#include "core/io/location.h"
+#include "core/io/ssh/address.h"
+#include "core/service/hosts/exports.h"
 #include "core/service/large.h"
 
 #include <algorithm>
@@ -11,6 +14,9 @@ namespace wscope::service {
 
 ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job)
 {
+    if (ssh::isAddress(options.output)) {
+        return hosts::preview(checkpoint, options, job);
+    }
     return {shareLarge(planExport(checkpoint, options, job)), hasInterruptedExport(options.output)};
 }
 
@@ -23,14 +29,42 @@ bool haveSameCasts(const ExportPlan& a, const ExportPlan& b)
            });
 }
 
+bool lossNeedsDownload(const ExportPlan& plan)
+{
+    return isRemote(plan.source->location) && !hosts::readsInPlace(*plan.opened, plan.options);
+}
+
+bool writesOnHost(const ExportPlan& plan)
+{
+    return hosts::writesInPlace(*plan.opened, plan.options);
+}
+
+std::uint64_t bytesOverLink(const ExportPlan& plan)
+{
+    if (writesOnHost(plan)) {
+        return 0;
+    }
+    return (ssh::isAddress(plan.source->location) ? plan.sourceBytes : 0) +
+           (ssh::isAddress(plan.options.output) ? plan.outputBytes : 0);
+}
+
+std::string submitToSlurm(const ExportPlan& plan, unsigned tasks, const Job& job)
+{
+    return hosts::submitToSlurm(*plan.opened, plan.options, tasks, job);
+}
+
 CastLosses castLosses(const PlanPtr& plan, const Job& job)
 {
     CastLosses losses{.plan = plan};
-    std::mutex mutex;
-    measureCastLoss(*plan, job, [&](std::size_t position, const CastLoss& loss) {
-        const std::scoped_lock lock(mutex);
-        losses.byTensor.emplace_back(position, loss);
-    });
+    if (hosts::readsInPlace(*plan->opened, plan->options)) {
+        losses.byTensor = hosts::castLosses(*plan, job);
+    } else {
+        std::mutex mutex;
+        measureCastLoss(*plan, job, [&](std::size_t position, const CastLoss& loss) {
+            const std::scoped_lock lock(mutex);
+            losses.byTensor.emplace_back(position, loss);
+        });
+    }
     std::ranges::sort(losses.byTensor, std::greater(), [&](const auto& one) {
         // Quantizing turns small values to zero by design, so there the error alone says what is worst.
         const double error = plan->options.quantize.empty() ? 0 : one.second.rounding.relativeL2();
@@ -46,6 +80,9 @@ CastLosses castLosses(const PlanPtr& plan, const Job& job)
 
 ExportOutcome write(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job)
 {
+    if (ssh::isAddress(options.output)) {
+        return hosts::write(checkpoint, options, job);
+    }
     const ExportPlan plan = planExport(checkpoint, options, job);
     runExport(plan, job);
     return {plan.outputBytes, plan.layout.leftOut.size()};

@@ -30,6 +30,13 @@ namespace service {
 ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);
 /// True if the losses of one plan hold for the other.
 bool haveSameCasts(const ExportPlan& a, const ExportPlan& b);
+bool lossNeedsDownload(const ExportPlan& plan);
+/// True if an SSH host does all of the export itself, and so can hand it to Slurm.
+bool writesOnHost(const ExportPlan& plan);
+/// What an export between machines moves over SSH.
+std::uint64_t bytesOverLink(const ExportPlan& plan);
+/// Returns a sentence that names the jobs.
+std::string submitToSlurm(const ExportPlan& plan, unsigned tasks, const Job& job);
 CastLosses castLosses(const PlanPtr& plan, const Job& job);
 /// Plans anew, so that it sees the free space of this moment, and writes.
 ExportOutcome write(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);

@@ -6,6 +6,7 @@
 #include "core/analysis/statistics/computed_sources.h"
 #include "core/checkpoint/encoding.h"
 #include "core/conventions/roles.h"
+#include "core/service/hosts/client.h"
 #include "core/service/metric.h"
 
 #include <array>
@@ -80,6 +81,9 @@ LayerMap layerMap(const Snapshot& snapshot, const StatsCache& cache, std::span<c
                   const LayerMapRequest& request, const Job& job)
 {
     const bool isRank = request.metric == ofTensors.size();
+    if (const auto hosted = hosts::nameOf(*snapshot.checkpoint); hosted && (isRank || !request.partsOf.empty())) {
+        return hosts::layerMap(*hosted, tensors, request, job);
+    }
     std::vector<KeyedMetric> entries;
     std::vector<const Tensor*> mapped;
     std::vector<SourcePtr> sound;
@@ -117,6 +121,9 @@ LayerMap layerMap(const Comparison& comparison, std::span<const std::uint32_t> p
                   const Job& job)
 {
     const bool isRank = request.metric == ofPairs.size();
+    if (const auto hosted = hosts::nameOf(comparison); hosted && (isRank || !request.partsOf.empty())) {
+        return hosts::layerMap(*hosted, pairs, request, job);
+    }
     std::vector<KeyedMetric> entries;
     std::vector<std::uint32_t> mapped;
     std::vector<SourcePtr> changes;

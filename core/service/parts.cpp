@@ -2,6 +2,7 @@
 
 #include "core/analysis/maps/parts.h"
 #include "core/analysis/maps/vocabulary.h"
+#include "core/service/hosts/client.h"
 #include "core/service/metric.h"
 
 namespace wscope::service {
@@ -37,6 +38,9 @@ std::optional<PartLayout> partLayoutOf(const Snapshot& snapshot, std::uint32_t p
 
 Ranking partsOfTensor(const Snapshot& snapshot, std::uint32_t position, const Job& job)
 {
+    if (const auto hosted = hosts::nameOf(*snapshot.checkpoint)) {
+        return hosts::parts({hosted->host, {.tensor = {hosted->name, false, position}}}, {}, job);
+    }
     const PartLayout layout = partLayoutOf(snapshot, position).value();
     const TensorSource& values = *snapshot.tensor(position).values;
     job.beginStage("Measuring the parts", values.bytes());
@@ -53,6 +57,9 @@ Ranking partsOfTensor(const Snapshot& snapshot, std::uint32_t position, const Jo
 
 Ranking partsOfPair(const PairValues& pair, const Job& job)
 {
+    if (const auto hosted = hosts::nameOf(pair.difference.value().source())) {
+        return hosts::parts(*hosted, pair.parts.value(), job);
+    }
     const PartLayout& layout = pair.parts.value();
     const TensorSource& left = *pair.left->source();
     const TensorSource& right = *pair.right->source();

@@ -4,6 +4,8 @@
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/roles.h"
 #include "core/io/location.h"
+#include "core/io/ssh/connection.h"
+#include "core/service/hosts/client.h"
 #include "core/service/large.h"
 #include "core/service/metric.h"
 
@@ -58,6 +60,10 @@ ScannedRun scannedRunOf(const Timeline& timeline)
 
 Opened open(const std::string& location, const Job& job, bool asRun)
 {
+    if (const std::string address = normaliseLocation(location); ssh::isAddress(address)) {
+        std::optional<RunListing> run = hosts::locate(address, asRun, job);
+        return run ? Opened{.run = std::move(*run)} : Opened{.snapshot = openSnapshot(address, job)};
+    }
     if (asRun && stepsInside(location, job) > 0) {
         return {.run = listRun(location, job)};
     }
@@ -83,6 +89,9 @@ std::size_t stepsInside(const std::string& location, const Job& job)
 
 RunListing listRun(const std::string& location, const Job& job)
 {
+    if (ssh::isAddress(location)) {
+        return hosts::listRun(location, job);
+    }
     RunListing listing{.checkpoints = findCheckpoints(location, job)};
     for (const CheckpointChoice& checkpoint : listing.checkpoints) {
         if (!isRemote(checkpoint.location)) {
@@ -104,12 +113,26 @@ ScannedRun scanRun(const std::string& folder, std::span<const CheckpointChoice> 
             onStep(scannedRunOf(soFar));
         }
     };
+    if (ssh::isAddress(folder)) {
+        return scannedRunOf(hosts::scanRun(folder, checkpoints, job, show));
+    }
     return scannedRunOf(buildTimeline(checkpoints, readRunLogs(folder, checkpoints, job), {}, ScanStore(), job, show));
 }
 
 std::string report(const Timeline& timeline, std::string_view name)
 {
     return runReport(timeline, name);
+}
+
+std::vector<Entry> entriesOf(const std::string& folder, const Job& job)
+{
+    const JobScope scope(job);
+    return listFolder(resolveLocation(folder));
+}
+
+void copyProgramTo(const ssh::Host& host, const Job& job)
+{
+    ssh::copyProgramTo(host, job);
 }
 
 std::vector<std::string_view> runMetrics()

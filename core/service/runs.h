@@ -2,6 +2,8 @@
 
 #include "core/analysis/maps/layer_map.h"
 #include "core/analysis/timeline/timeline.h"
+#include "core/io/location.h"
+#include "core/io/ssh/address.h"
 #include "core/service/snapshot.h"
 
 namespace wscope {
@@ -52,6 +54,10 @@ RunListing listRun(const std::string& location, const Job& job);
 /// `onStep` is given the run so far, on the calling thread, now and then.
 ScannedRun scanRun(const std::string& folder, std::span<const CheckpointChoice> checkpoints, const Job& job,
                    const std::function<void(ScannedRun)>& onStep);
+
+std::vector<Entry> entriesOf(const std::string& folder, const Job& job);
+/// Puts the relocatable wscope that came with this program into the user's home there.
+void copyProgramTo(const ssh::Host& host, const Job& job);
 
 std::vector<std::string_view> runMetrics();
 std::string report(const Timeline& timeline, std::string_view name);

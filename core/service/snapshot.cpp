@@ -6,6 +6,8 @@
 #include "core/checkpoint/encoding.h"
 #include "core/edit/no_change.h"
 #include "core/formats/opening/open.h"
+#include "core/io/location.h"
+#include "core/service/hosts/client.h"
 #include "core/service/large.h"
 
 #include <unordered_set>
@@ -66,6 +68,7 @@ SnapshotPtr indexed(Checkpoint content, Recipe recipe, std::vector<bool> edited,
             snapshot.logicalKeys.emplace(i, logicalKeyOf(tensor));
         }
     }
+    hosts::remember(checkpoint, snapshot.recipe);
     snapshot.order = naturalOrder(snapshot);
     job.throwIfStopped();
     snapshot.edited = std::move(edited);
@@ -107,6 +110,9 @@ SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const C
 
 FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job)
 {
+    if (const auto hosted = hosts::nameOf(*snapshot.checkpoint)) {
+        return findingsOf(snapshot, hosts::scan(*hosted, *snapshot.checkpoint, cache, job), true);
+    }
     if (snapshot.recipe.empty()) {
         ScanStore().scan(*snapshot.checkpoint, cache, job);
     }
@@ -126,8 +132,22 @@ FindingsPtr withoutAccepted(const Snapshot& snapshot, const FindingsPtr& finding
 
 std::string report(const Checkpoint& checkpoint, const Findings& findings, StatsCache& cache, const Job& job)
 {
+    if (const auto hosted = hosts::nameOf(checkpoint)) {
+        return hosts::report(*hosted, job);
+    }
     const Audit audit = findings.complete ? findings.audit : auditCheckpoint(checkpoint, cache, job);
     return auditReport(checkpoint, audit, cache, job);
+}
+
+bool needsDownload(const Checkpoint& checkpoint)
+{
+    return isRemote(checkpoint.location) && !hosts::nameOf(checkpoint);
+}
+
+void checkSource(const Checkpoint& checkpoint, const Job& job)
+{
+    const auto hosted = hosts::nameOf(checkpoint);
+    hosted ? hosts::checkUnchanged(*hosted, job) : checkUnchanged(checkpoint);
 }
 
 Overview overview(const Snapshot& snapshot, std::span<const std::uint32_t> tensors)

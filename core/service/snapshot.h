@@ -63,6 +63,11 @@ FindingsPtr withoutAccepted(const Snapshot& snapshot, const FindingsPtr& finding
 
 /// The audit as a page of HTML. It scans first if the findings are not complete.
 std::string report(const Checkpoint& checkpoint, const Findings& findings, StatsCache& cache, const Job& job);
+/// True if reading its tensors fetches them. An SSH host measures its own, unless an edit has brought in a file from
+/// elsewhere.
+bool needsDownload(const Checkpoint& checkpoint);
+/// Throws if a file has changed since opening, or if its host cannot be reached.
+void checkSource(const Checkpoint& checkpoint, const Job& job);
 /// Of the tensors at these positions.
 Overview overview(const Snapshot& snapshot, std::span<const std::uint32_t> tensors);
 /// The key of the first tensor that shares its elements with the one at this position.

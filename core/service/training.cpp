@@ -1,6 +1,7 @@
 #include "core/service/training.h"
 
 #include "core/analysis/statistics/computed_sources.h"
+#include "core/service/hosts/client.h"
 
 namespace wscope::service {
 
@@ -10,7 +11,9 @@ ParameterState parameterState(const Snapshot& snapshot, std::uint32_t tensor, co
     ParameterState found{.parameter = links.parameters[links.parameterOf[tensor].value()]};
     const auto add = [&](const std::string& name, const SourcePtr& source, const std::string& key) {
         const Values values(source);
-        found.items.push_back({name, key, values, values.distribution(job)->stats});
+        const auto hosted = hosts::nameOf(source);
+        found.items.push_back(
+            {name, key, values, hosted ? hosts::statistics(*hosted, job) : values.distribution(job)->stats});
     };
     const auto addStored = [&](const std::string& name, std::optional<std::size_t> position) {
         if (position && snapshot.tensor(*position).isReadable() && name != "step") {
@@ -25,6 +28,11 @@ ParameterState parameterState(const Snapshot& snapshot, std::uint32_t tensor, co
     }
     if (const auto update = adamUpdateOf(*snapshot.checkpoint, found.parameter);
         update && update->source->problem() == nullptr) {
+        // The update depends on the whole state as it is edited now, and not on one tensor.
+        if (const auto hosted = hosts::nameOf(*snapshot.checkpoint)) {
+            hosts::remember(update->source,
+                            {hosted->host, {hosts::ValuesName::Kind::AdamUpdate, {hosted->name, false, tensor}}});
+        }
         add("Adam update", update->source, {});
         found.formula = "Adam update = " + update->formula;
         if (update->hasLearningRate && weightNorm > 0) {

@@ -11,6 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ui_tests ${sources})
 set_target_properties(ui_tests PROPERTIES AUTOMOC ON AUTOMOC_MOC_OPTIONS "--include;cstddef")
 target_link_libraries(ui_tests PRIVATE window_driver Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+add_dependencies(ui_tests wscope) # It stands in for a host's.
 target_compile_options(ui_tests PRIVATE -O0)
 target_precompile_headers(ui_tests REUSE_FROM window_driver)
 

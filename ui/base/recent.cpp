@@ -1,6 +1,7 @@
 #include "ui/base/recent.h"
 
 #include "core/io/location.h"
+#include "core/io/ssh/address.h"
 #include "ui/base/text.h"
 
 #include <QSettings>
@@ -26,7 +27,7 @@ std::vector<std::string> recentLocations()
 void rememberLocation(const std::string& location)
 {
     const QString text = toQt(location);
-    if (isRemote(location) && (text.contains('?') || !QUrl(text).userInfo().isEmpty())) {
+    if (isRemote(location) && !ssh::isAddress(location) && (text.contains('?') || !QUrl(text).userInfo().isEmpty())) {
         return;
     }
     QSettings settings;

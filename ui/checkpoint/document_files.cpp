@@ -1,6 +1,7 @@
 #include "ui/checkpoint/document_files.h"
 
 #include "core/io/location.h"
+#include "core/io/ssh/address.h"
 #include "ui/base/locations.h"
 #include "ui/base/recent.h"
 #include "ui/base/saving.h"
@@ -37,6 +38,15 @@ DocumentFiles::DocumentFiles(Document& document)
     layout->addWidget(m_loader);
     m_watcher->watch(document.original()->checkpoint);
     connect(m_watcher, &SourceWatcher::changed, this, [this](const Error& error) {
+        if (error.kind() == ErrorKind::Io && ssh::isAddress(m_document.location())) {
+            m_notice->say(Tone::Warning, describe(error) + " Your edits are kept.");
+            m_notice->addButton("Reconnect", [this] {
+                m_notice->hide();
+                m_watcher->watch(m_document.original()->checkpoint);
+                m_document.startScan();
+            });
+            return;
+        }
         m_notice->say(Tone::Warning, "The checkpoint has changed on disk since it was opened (" +
                                          oneLine(baseName(error.where())) + "). What is shown may be out of date.");
         m_notice->addButton("Reload", [this] { reload(); });
@@ -46,7 +56,7 @@ DocumentFiles::DocumentFiles(Document& document)
 void DocumentFiles::save()
 {
     SaveFormat format = saveFormatOf(*m_document.snapshot()->checkpoint);
-    if (!format.isSourceFormat || isRemote(m_document.location())) {
+    if (!format.isSourceFormat || service::needsDownload(*m_document.original()->checkpoint)) {
         saveAs();
         return;
     }

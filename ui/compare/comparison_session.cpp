@@ -1,6 +1,5 @@
 #include "ui/compare/comparison_session.h"
 
-#include "core/io/location.h"
 #include "ui/base/locations.h"
 #include "ui/document/document.h"
 
@@ -121,10 +120,6 @@ void ComparisonSession::publish(bool last)
 
 void ComparisonSession::conclude()
 {
-    // It reads much again, which for a remote side would be a second download.
-    if (isRemote(m_left.location) || isRemote(m_right.location)) {
-        return;
-    }
     m_work = Task(
         Priority::Background,
         [running = m_running](const Job& job) {

@@ -1,6 +1,5 @@
 #include "ui/document/document.h"
 
-#include "core/io/location.h"
 #include "ui/base/text.h"
 
 #include <QCryptographicHash>
@@ -45,7 +44,7 @@ QString titleOfEdits(const Recipe& edits)
 } // namespace
 
 Document::Document(SnapshotPtr opened, QObject* parent)
-    : QObject(parent), m_mayScan(!isRemote(opened->checkpoint->location))
+    : QObject(parent), m_mayScan(!service::needsDownload(*opened->checkpoint))
 {
     m_statsTimer.setInterval(400);
     connect(&m_statsTimer, &QTimer::timeout, this, &Document::announceStats);
@@ -99,9 +98,10 @@ void Document::restoreDismissed()
 
 void Document::scanIfAllowed()
 {
-    if (m_mayScan) {
+    const bool downloads = service::needsDownload(*m_snapshot->checkpoint);
+    if (m_mayScan && (!downloads || m_mayDownload)) {
         startScan();
-    } else if (isRemote(location())) {
+    } else if (downloads) {
         m_scan = Task(
             Priority::Normal,
             [snapshot = m_snapshot, stats = m_stats](const Job&) { return bytesToScan(*snapshot->checkpoint, *stats); },
@@ -118,6 +118,7 @@ void Document::scanIfAllowed()
 void Document::startScan()
 {
     m_mayScan = true;
+    m_mayDownload = service::needsDownload(*m_snapshot->checkpoint);
     m_scanFailure.reset();
     m_scan = Task(
         Priority::Background,

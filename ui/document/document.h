@@ -95,6 +95,7 @@ private:
     Task m_scan;
     ScanState m_scanState = ScanState::Stopped;
     bool m_mayScan;
+    bool m_mayDownload = false;
     std::optional<Error> m_scanFailure;
     std::uint64_t m_bytesToDownload = 0;
     std::uint64_t m_announcedRevision = 0;

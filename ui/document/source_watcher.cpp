@@ -1,6 +1,5 @@
 #include "ui/document/source_watcher.h"
-
-#include "core/io/location.h"
+#include "core/service/snapshot.h"
 
 namespace wscope::ui {
 
@@ -15,7 +14,7 @@ void SourceWatcher::watch(CheckpointPtr checkpoint)
     m_checkpoint = std::move(checkpoint);
     m_check = {};
     m_timer.stop();
-    if (m_checkpoint && !isRemote(m_checkpoint->location)) {
+    if (m_checkpoint && !service::needsDownload(*m_checkpoint)) {
         // Thousands of files are looked at less often, to spare a shared file server.
         constexpr int shortestMilliseconds = 2000;
         constexpr int millisecondsPerFile = 10;
@@ -28,8 +27,8 @@ void SourceWatcher::check()
 {
     m_check = Task(
         Priority::Background,
-        [checkpoint = m_checkpoint](const Job&) {
-            checkUnchanged(*checkpoint);
+        [checkpoint = m_checkpoint](const Job& job) {
+            service::checkSource(*checkpoint, job);
             return true;
         },
         [this](bool) { m_timer.start(); }, [this](const Error& error) { emit changed(error); });

@@ -1,7 +1,6 @@
 #include "ui/export/cast_loss_view.h"
 
 #include "core/checkpoint/encoding.h"
-#include "core/io/location.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/tensor/histogram_view.h"
 #include "ui/widgets/banner.h"
@@ -67,7 +66,7 @@ void CastLossView::setPlan(const PlanPtr& plan)
     if (!plan || std::ranges::none_of(plan->tensors, &PlannedTensor::isCast)) {
         return;
     }
-    if (isRemote(plan->source->location)) {
+    if (service::lossNeedsDownload(*plan)) {
         m_loader->banner().say(Tone::Accent,
                                "Measuring the loss downloads up to " + bytesText(plan->sourceBytes) + ".");
         m_loader->banner().addButton("Measure", [this] { startMeasuring(); });

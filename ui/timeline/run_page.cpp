@@ -3,6 +3,7 @@
 #include "core/analysis/statistics/filter.h"
 #include "core/base/text.h"
 #include "core/io/location.h"
+#include "core/io/ssh/address.h"
 #include "ui/base/locations.h"
 #include "ui/base/saving.h"
 #include "ui/base/text.h"
@@ -88,7 +89,7 @@ RunPage::RunPage(std::string location, RunListing listing)
     connect(m_tree, &KeyTreeView::nodesSelected, this, &RunPage::showSelection);
     connect(m_tree, &KeyTreeView::menuOpening, this,
             [this](QMenu& menu) { menu.addAction("Copy wscope Command", this, &Page::copyCommand); });
-    if (isRemote(m_location)) {
+    if (isRemote(m_location) && !ssh::isAddress(m_location)) {
         m_loader->banner().say(Tone::Accent, "This run is remote, and its timeline downloads every checkpoint in full. "
                                              "Open one to see its size.");
         m_loader->banner().addButton("Download and scan", [this] { scan(); });

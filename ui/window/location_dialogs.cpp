@@ -31,8 +31,9 @@ void askToOpenLocation(Workspace& workspace)
     LocationBox* box = dialog->addLocation("Location");
     box->setPlaceholderText("hf://org/model");
 
-    dialog->addNote("Takes hf://org/model[@revision], a link to a model's page, https://, s3://, or a path. Opening "
-                    "fetches only headers; a tensor is fetched when you look at it.");
+    dialog->addNote(
+        "Takes hf://org/model[@revision], a link to a model's page, https://, s3://, ssh://, or a path. Opening "
+        "fetches only headers; a tensor is fetched when you look at it.");
     dialog->run([dialog, box, &workspace] {
         workspace.open(locationIn(box));
         dialog->finish();

@@ -21,6 +21,7 @@
 #include "ui/window/help.h"
 #include "ui/window/location_dialogs.h"
 #include "ui/window/opening_page.h"
+#include "ui/window/remote_dialog.h"
 #include "ui/window/welcome_page.h"
 #include "ui/window/workspace.h"
 
@@ -116,6 +117,8 @@ void Menus::addOpeners(QMenu* menu)
     });
     m_openers << menu->addAction(icon("link"), "Open &URL…", QKeySequence("Ctrl+L"), this,
                                  [this] { askToOpenLocation(m_workspace); });
+    m_openers << menu->addAction(icon("link"), "Open Remo&te…", QKeySequence("Ctrl+Shift+L"), this,
+                                 [this] { new RemoteDialog(m_workspace); });
     addRecent(menu->addMenu("Open &Recent"));
     m_sample = menu->addAction(icon("sample"), "Open the Sa&mple Run", this, [this] { m_workspace.openSample(); });
 }

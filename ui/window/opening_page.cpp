@@ -8,6 +8,7 @@
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/loader.h"
+#include "ui/window/remote_dialog.h"
 
 namespace wscope::ui {
 
@@ -19,11 +20,17 @@ OpeningPage::OpeningPage(std::string location, Landing landing)
     centreIn(this, 640, {m_heading, m_loader});
     connect(m_loader, &Loader::failed, this, [this](const Error& error) {
         m_heading->setText(title() + " was not opened");
+        offerToCopyProgram(*m_loader, error, [this] { load(); });
         if (error.kind() ==
             ErrorKind::Unsupported) { // Here the remedy may be to replace the file, as for a Git LFS pointer.
-            m_loader->banner().addButton("Try again", [this] { reload(); });
+            m_loader->banner().addButton("Try again", [this] { load(); });
         }
     });
+    load();
+}
+
+void OpeningPage::load()
+{
     m_loader->load(
         "Reading the index",
         [where = m_location, asRun = m_landing.asRun](const Job& job) { return service::open(where, job, asRun); },

@@ -24,6 +24,8 @@ signals:
     void opened(wscope::ui::Page* page);
 
 private:
+    void load();
+
     std::string m_location;
     Landing m_landing;
     QLabel* m_heading;

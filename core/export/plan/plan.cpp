@@ -89,6 +89,7 @@ std::string PlannedTensor::writtenLabel() const
 ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job)
 {
     ExportPlan plan{.source = std::move(source), .options = options};
+    plan.opened = plan.source;
     plan.options.output = normaliseLocation(options.output);
     checkOutputName(plan.options);
     runStages(plan, job);

@@ -37,6 +37,7 @@ struct ExportPlan {
     std::uint64_t outputBytes = 0;          // of all the files
     std::optional<std::uint64_t> freeBytes; // where they will go
     bool outputExists = false;
+    CheckpointPtr opened; // what was given, before a recipe or a reference made `source` of it
 };
 
 /// Throws if the export cannot be done as asked. It may open a reference checkpoint, and with

@@ -55,6 +55,10 @@ ProgramResult runProgram(const std::vector<std::string>& words)
 
 std::string ownExecutable()
 {
+    // A relocatable build runs under its own loader, and its launcher says what to start.
+    if (const char* launcher = std::getenv("WSCOPE_LAUNCHER")) {
+        return launcher;
+    }
     std::error_code error;
     const std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe", error);
     return error ? "wscope" : path.string();

@@ -112,8 +112,11 @@ TEST(Opening, NamesWhatItCannotMerge)
         sandbox.write(fmt::format(fmt::runtime(pattern), 1), piece);
         EXPECT_NE(findingOf(openCheckpoint(first), "rank-piece"), nullptr) << pattern;
         const std::string_view name = pattern;
-        expectError([&] { openCheckpoint(sandbox.path(name.substr(0, name.find('/')))); }, ErrorKind::Unsupported,
-                    "tensor-parallel");
+        const Checkpoint joined = openCheckpoint(sandbox.path(name.substr(0, name.find('/'))));
+        ASSERT_FALSE(joined.tensors.empty());
+        for (const Tensor& tensor : joined.tensors) {
+            expectError([&] { bytesOf(*tensor.stored); }, ErrorKind::Unsupported, "no rule says how the ranks' pieces");
+        }
     }
 }
 
