@@ -1,4 +1,5 @@
 #include "core/formats/opening/open.h"
+#include "core/io/location.h"
 #include "core/io/ssh/connection.h"
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"

@@ -155,6 +155,10 @@ void read(const Folder& folder, const std::string&, CheckpointBuilder& builder)
             return !key.starts_with("model") && !isUnder(key, "optimizer") && !isUnder(key, "rng_state");
         });
         joiner.finish(builder, "model");
+        if (builder.checkpoint.tensors.empty() && builder.checkpoint.damage.empty()) {
+            throw Error(ErrorKind::Unsupported, folder.location(), "no rank's file has tensors under 'model'",
+                        "open one rank's file to see what it holds");
+        }
     }
     readSideFilesNear(folder, builder);
     builder.describe("Megatron rank files", static_cast<int>(files.size()));

@@ -112,6 +112,10 @@ TEST(Opening, NamesWhatItCannotMerge)
         sandbox.write(fmt::format(fmt::runtime(pattern), 1), piece);
         EXPECT_NE(findingOf(openCheckpoint(first), "rank-piece"), nullptr) << pattern;
         const std::string_view name = pattern;
+        if (name.starts_with("megatron")) {
+            expectError([&] { openCheckpoint(sandbox.path("megatron")); }, ErrorKind::Unsupported, "under 'model'");
+            continue;
+        }
         const Checkpoint joined = openCheckpoint(sandbox.path(name.substr(0, name.find('/'))));
         ASSERT_FALSE(joined.tensors.empty());
         for (const Tensor& tensor : joined.tensors) {
