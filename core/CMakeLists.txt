@@ -9,6 +9,7 @@ find_package(Boost 1.75 REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 pkg_check_modules(CORE_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libdeflate libpcre2-8 libzstd pugixml re2)
+pkg_check_modules(FRAMEWORK_LIBRARIES REQUIRED blosc hdf5 snappy)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(wscope_core STATIC ${sources})
@@ -18,6 +19,11 @@ target_compile_definitions(wscope_core PRIVATE WEIGHTSCOPE_VERSION="${PROJECT_VE
 target_link_libraries(wscope_core
     PUBLIC Boost::headers Threads::Threads fmt::fmt
     PRIVATE nlohmann_json::nlohmann_json hwy::hwy Eigen3::Eigen ZLIB::ZLIB OpenSSL::Crypto PkgConfig::CORE_LIBRARIES)
+target_link_libraries(wscope_core PRIVATE ${FRAMEWORK_LIBRARIES_LINK_LIBRARIES})
+file(GLOB framework_sources CONFIGURE_DEPENDS formats/hdf5/*.cpp io/blosc_bytes.cpp containers/leveldb_table.cpp)
+list(TRANSFORM FRAMEWORK_LIBRARIES_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE framework_includes)
+set_source_files_properties(${framework_sources} PROPERTIES
+    COMPILE_OPTIONS "${framework_includes}" SKIP_PRECOMPILE_HEADERS ON)
 precompile(wscope_core
     <algorithm> <array> <atomic> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
     <optional> <ranges> <set> <span> <stop_token> <string> <unordered_map> <unordered_set> <vector>

@@ -27,6 +27,7 @@ install_packages() {
 install_build_packages() {
     install_packages g++ cmake ninja-build ccache pkg-config ca-certificates \
         libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libhwy-dev libpcre2-dev libre2-dev libssl-dev libzstd-dev \
+        libblosc-dev libhdf5-dev libsnappy-dev \
         libboost1.81-dev libeigen3-dev libprotozero-dev libpugixml-dev nlohmann-json3-dev zlib1g-dev \
         qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-dejavu-core "$@"
 }

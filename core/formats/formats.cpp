@@ -4,21 +4,28 @@
 #include "core/formats/dcp/dcp.h"
 #include "core/formats/deepspeed/deepspeed.h"
 #include "core/formats/diffusers/diffusers.h"
+#include "core/formats/flax/flax.h"
 #include "core/formats/gguf/gguf.h"
+#include "core/formats/hdf5/hdf5.h"
 #include "core/formats/huggingface/huggingface.h"
 #include "core/formats/model_parallel/model_parallel.h"
 #include "core/formats/numpy/numpy.h"
 #include "core/formats/offload/offload.h"
+#include "core/formats/onnx/onnx.h"
+#include "core/formats/orbax/orbax.h"
 #include "core/formats/pytorch/pytorch.h"
 #include "core/formats/rank_files/rank_files.h"
 #include "core/formats/safetensors/safetensors.h"
+#include "core/formats/tensorflow/tensorflow.h"
+#include "core/formats/torch_archives/torch_archives.h"
 
 namespace wscope {
 
 std::span<const Format> allFormats()
 {
     // A whole model comes before the sharded state that a trainer may have left beside it. safetensors comes before
-    // zip files and pickles, because the length that it starts with can look like their magic numbers.
+    // zip files and pickles, because the length that it starts with can look like their magic numbers. Formats
+    // with no magic number come last.
     static const std::vector<Format> formats{
         offload::descriptor(),
         gguf::descriptor(),
@@ -31,10 +38,18 @@ std::span<const Format> allFormats()
         model_parallel::metaDescriptor(),
         model_parallel::neuronDescriptor(),
         rank_files::descriptor(),
+        orbax::descriptor(),
+        tensorflow::descriptor(),
         safetensors::descriptor(),
         numpy::npyDescriptor(),
+        torch_archives::exportDescriptor(),
+        torch_archives::packageDescriptor(),
         pytorch::descriptor(),
+        hdf5::kerasDescriptor(),
         numpy::npzDescriptor(),
+        hdf5::descriptor(),
+        flax::descriptor(),
+        onnx::descriptor(),
     };
     return formats;
 }
@@ -80,7 +95,15 @@ const Format* fileFormatOf(const Candidate& candidate)
 
 const Format* formatByExtension(std::string_view name)
 {
-    return firstFormat([&](const Format& format) { return hasExtension(name, format.extensions); });
+    return firstFormat(
+        [&](const Format& format) { return !format.writers.empty() && hasExtension(name, format.extensions); });
+}
+
+bool hasReadOnlyExtension(std::string_view name)
+{
+    return firstFormat([&](const Format& format) {
+               return format.writers.empty() && hasExtension(name, format.extensions);
+           }) != nullptr;
 }
 
 bool hasForeignExtension(std::string_view name)

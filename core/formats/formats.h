@@ -13,6 +13,8 @@ const Format* folderFormatOf(const Candidate& candidate);
 const Format* fileFormatOf(const Candidate& candidate);
 /// The format that a file's name suggests, whatever its case. Null if there is none.
 const Format* formatByExtension(std::string_view name);
+/// True for the name of a file that we read and do not write, for which formatByExtension gives null.
+bool hasReadOnlyExtension(std::string_view name);
 /// True if the name is that of a weights file in a format that we neither read nor write, such as "model.onnx".
 bool hasForeignExtension(std::string_view name);
 

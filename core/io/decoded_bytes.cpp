@@ -28,6 +28,7 @@ public:
     Cursor(std::uint64_t stream, StreamCoding encoding) : m_stream(stream), m_decoder(makeDecoder(encoding)) {}
 
     std::uint64_t stream() const { return m_stream; }
+    std::size_t heldBytes() const { return m_decoder->heldBytes() + m_input.capacity() + m_window.capacity(); }
     std::uint64_t start() const { return m_start; }
     std::uint64_t end() const { return m_start + m_window.size(); }
     std::span<const std::byte> from(std::uint64_t offset) const
@@ -74,6 +75,8 @@ private:
 /// Cursors between reads. All streams share it, so memory does not grow with their number.
 class IdleCursors {
 public:
+    IdleCursors(std::size_t mostCursors, std::size_t mostBytes) : m_mostCursors(mostCursors), m_mostBytes(mostBytes) {}
+
     /// The one nearest before `offset`, or null.
     std::unique_ptr<Cursor> take(std::uint64_t stream, std::uint64_t offset)
     {
@@ -90,24 +93,32 @@ public:
         }
         std::unique_ptr<Cursor> taken = std::move(*best);
         m_cursors.erase(best);
+        m_bytes -= taken->heldBytes();
         return taken;
     }
 
     void keep(std::unique_ptr<Cursor> cursor)
     {
         const std::scoped_lock lock(m_mutex);
+        m_bytes += cursor->heldBytes();
         m_cursors.push_back(std::move(cursor));
-        if (m_cursors.size() > 24) {
+        while (m_cursors.size() > m_mostCursors || (m_cursors.size() > 1 && m_bytes > m_mostBytes)) {
+            m_bytes -= m_cursors.front()->heldBytes();
             m_cursors.pop_front();
         }
     }
 
 private:
+    std::size_t m_mostCursors;
+    std::size_t m_mostBytes;
+    std::size_t m_bytes = 0;
     std::mutex m_mutex;
     std::list<std::unique_ptr<Cursor>> m_cursors; // oldest first
 };
 
-IdleCursors idleCursors;
+IdleCursors idleCursors(24, 32 << 20);
+/// An array that was sharded by columns has a chunk in progress for each device, and each would start over if dropped.
+IdleCursors unfinishedChunks(1024, 96 << 20);
 std::atomic<std::uint64_t> streamCount = 0;
 
 class DecodedBytes final : public ByteSource {
@@ -128,7 +139,10 @@ public:
     void read(std::uint64_t offset, std::span<std::byte> out) const override
     {
         checkRange(*this, offset, out.size());
-        std::unique_ptr<Cursor> cursor = idleCursors.take(m_stream, offset);
+        std::unique_ptr<Cursor> cursor = unfinishedChunks.take(m_stream, offset);
+        if (!cursor) {
+            cursor = idleCursors.take(m_stream, offset);
+        }
         if (!cursor) {
             cursor = std::make_unique<Cursor>(m_stream, m_encoding);
         }
@@ -143,7 +157,8 @@ public:
                 throw corrupt(*m_encoded, "ends too soon");
             }
         }
-        idleCursors.keep(std::move(cursor));
+        const bool isUnfinishedChunk = m_encoding == StreamCoding::Zstandard && offset < m_size;
+        (isUnfinishedChunk ? unfinishedChunks : idleCursors).keep(std::move(cursor));
     }
 
 private:

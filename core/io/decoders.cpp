@@ -54,6 +54,8 @@ public:
         return ZSTD_isError(status) == 0;
     }
 
+    std::size_t heldBytes() const override { return ZSTD_sizeof_DCtx(m_context.get()); }
+
 private:
     std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> m_context{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
@@ -84,17 +86,60 @@ private:
     unsigned m_lead = 0;
 };
 
+class VarintDecoder final : public Decoder {
+public:
+    explicit VarintDecoder(unsigned width) : m_width(width) {}
+
+    bool decode(std::span<const std::byte>& in, std::span<std::byte>& out) override
+    {
+        std::size_t used = 0;
+        std::size_t made = 0;
+        while (made < out.size() && (m_unwritten > 0 || used < in.size())) {
+            if (m_unwritten > 0) {
+                out[made++] = static_cast<std::byte>(m_value & 0xFFU);
+                m_value = --m_unwritten > 0 ? m_value >> 8U : 0;
+                continue;
+            }
+            if (m_shift >= 64) {
+                return false;
+            }
+            const auto byte = std::to_integer<std::uint64_t>(in[used++]);
+            m_value |= (byte & 0x7FU) << m_shift;
+            m_shift = byte < 0x80 ? 0 : m_shift + 7;
+            m_unwritten = byte < 0x80 ? m_width : 0;
+        }
+        in = in.subspan(used);
+        out = out.subspan(made);
+        return true;
+    }
+
+private:
+    unsigned m_width;
+    std::uint64_t m_value = 0;
+    unsigned m_shift = 0;
+    unsigned m_unwritten = 0; // bytes of a finished number
+};
+
 } // namespace
 
 std::unique_ptr<Decoder> makeDecoder(StreamCoding encoding)
 {
-    if (encoding == StreamCoding::Deflate) {
+    switch (encoding) {
+    case StreamCoding::Deflate:
         return std::make_unique<Inflater>();
-    }
-    if (encoding == StreamCoding::Zstandard) {
+    case StreamCoding::Zstandard:
         return std::make_unique<ZstandardDecoder>();
+    case StreamCoding::VarintsAs8Bits:
+        return std::make_unique<VarintDecoder>(1);
+    case StreamCoding::VarintsAs16Bits:
+        return std::make_unique<VarintDecoder>(2);
+    case StreamCoding::VarintsAs32Bits:
+        return std::make_unique<VarintDecoder>(4);
+    case StreamCoding::VarintsAs64Bits:
+        return std::make_unique<VarintDecoder>(8);
+    default:
+        return std::make_unique<Latin1Decoder>();
     }
-    return std::make_unique<Latin1Decoder>();
 }
 
 } // namespace wscope

@@ -1,5 +1,6 @@
 #include "core/analysis/timeline/event_file.h"
 
+#include "core/base/crc32c.h"
 #include "core/io/byte_reader.h"
 
 #include <fmt/format.h>
@@ -14,26 +15,6 @@ using Wire = protozero::pbf_wire_type;
 
 /// A larger record holds an image or a graph, and is passed over unread.
 constexpr std::uint64_t largestRecord = 1 << 20;
-
-/// The CRC-32C of the bytes, rotated and shifted as the record format has it.
-std::uint32_t checksumOf(std::string_view bytes)
-{
-    static constexpr auto table = [] {
-        std::array<std::uint32_t, 256> entries{};
-        for (std::uint32_t byte = 0; byte < entries.size(); ++byte) {
-            entries[byte] = byte;
-            for (int bit = 0; bit < 8; ++bit) {
-                entries[byte] = (entries[byte] >> 1) ^ (entries[byte] % 2 * 0x82F63B78U);
-            }
-        }
-        return entries;
-    }();
-    std::uint32_t crc = ~0U;
-    for (const char byte : bytes) {
-        crc = table[(crc ^ static_cast<std::uint8_t>(byte)) & 0xFFU] ^ (crc >> 8);
-    }
-    return std::rotr(~crc, 15) + 0xA282EAD8U;
-}
 
 /// The one number of a TensorProto of float32 or float64, which is how newer writers store a scalar.
 std::optional<double> scalarIn(pbf_reader tensor)
@@ -118,7 +99,7 @@ void readEventFile(const ByteSource& file, const Job& job, const ScalarVisitor& 
     const auto takeChecked = [&](std::size_t size) {
         const std::uint64_t start = in.position();
         const std::string_view bytes = in.take(size + checksumBytes);
-        if (loadLittle<std::uint32_t>(bytes.data() + size) != checksumOf(bytes.substr(0, size))) {
+        if (loadLittle<std::uint32_t>(bytes.data() + size) != maskedCrc32c(bytes.substr(0, size))) {
             throw Error(ErrorKind::Malformed, file.name(), fmt::format("the record at byte {} is damaged", start));
         }
         return bytes.substr(0, size);

@@ -35,21 +35,15 @@ constexpr auto strangers = std::to_array<Stranger>({
     {0, "7z\xBC\xAF", "a 7-Zip archive", unpack},
     {0, "Rar!", "a RAR archive", unpack},
     {257, "ustar", "a tar archive", unpack},
-    {0, "\x89HDF", "an HDF5 file, as Keras writes, which is not supported", convert},
     {4, "TFL3", "a TensorFlow Lite model, which is not supported", convert},
     {0, "lmgg", "a GGML file from before GGUF", "convert it to GGUF with llama.cpp"},
     {0, "fmgg", "a GGML file from before GGUF", "convert it to GGUF with llama.cpp"},
     {0, "tjgg", "a GGML file from before GGUF", "convert it to GGUF with llama.cpp"},
 });
 
-Error foreignArchive(const ZipArchive& archive, const std::string& where)
+Error foreignArchive(const std::string& where)
 {
-    const auto marksProgram = [](const ZipEntry& entry) { return entry.name.ends_with("/archive_format"); };
-    if (std::ranges::any_of(archive.entries(), marksProgram)) {
-        return {ErrorKind::Unsupported, where, "it is a program that torch.export wrote, which is not supported",
-                "save its state_dict with torch.save, and open that"};
-    }
-    return {ErrorKind::Unsupported, where, "it is a zip archive that neither PyTorch nor NumPy wrote",
+    return {ErrorKind::Unsupported, where, "it is a zip archive that neither PyTorch, Keras nor NumPy wrote",
             std::string(unpack)};
 }
 
@@ -93,7 +87,7 @@ Error notACheckpoint(const ByteSource& file)
                 fmt::format("the file is truncated: it has only {}", countOf(head.size(), "byte")), again};
     }
     return {ErrorKind::Unsupported, file.name(), "its content is not that of any checkpoint format that can be read",
-            "choose a safetensors, PyTorch, GGUF or NumPy file, or a checkpoint's folder"};
+            "choose a safetensors, PyTorch, GGUF, NumPy, Flax, Keras or ONNX file, or a checkpoint's folder"};
 }
 
 const Format& readFile(const ByteSourcePtr& file, CheckpointBuilder& builder)
@@ -102,7 +96,7 @@ const Format& readFile(const ByteSourcePtr& file, CheckpointBuilder& builder)
     const Candidate candidate(folder, baseName(file->name()), file);
     const Format* format = fileFormatOf(candidate);
     if (format == nullptr) {
-        throw candidate.zip() ? foreignArchive(*candidate.zip(), file->name()) : notACheckpoint(*file);
+        throw candidate.zip() ? foreignArchive(file->name()) : notACheckpoint(*file);
     }
     builder.checkpoint.format = format->name;
     builder.checkpoint.abilities = format->abilities;

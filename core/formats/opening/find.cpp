@@ -5,6 +5,7 @@
 #include "core/formats/opening/open.h"
 #include "core/formats/opening/rank_pieces.h"
 #include "core/formats/opening/steps.h"
+#include "core/formats/orbax/orbax.h"
 #include "core/formats/side_files/training_files.h"
 
 #include <algorithm>
@@ -24,6 +25,13 @@ bool looksLikeCheckpoint(std::string_view name)
     return formatByExtension(name) != nullptr && !part.matches(name) && !isTrainingFile(name);
 }
 
+/// Flax's own saves have a step and no extension.
+bool isOfAnotherFramework(const Folder& folder, const std::string& name)
+{
+    static const NamePattern flaxStep(R"(checkpoint_\d+)");
+    return hasReadOnlyExtension(name) || (flaxStep.matches(name) && fileFormatOf(Candidate(folder, name)) != nullptr);
+}
+
 class Search {
 public:
     explicit Search(const Job& job) : m_job(job) {}
@@ -36,6 +44,10 @@ public:
         }
         const bool isCheckpoint = folderFormatOf(Candidate(root)) != nullptr;
         addInside(root, "", isCheckpoint, 0);
+        // An ONNX export or an HDF5 data set often lies beside a run's checkpoints, and is not one of them.
+        if (m_found.empty() && !isCheckpoint) {
+            m_found = std::move(m_readOnly);
+        }
         if (isCheckpoint) {
             // What lies inside a checkpoint is a part of it, unless it is a series of steps.
             std::erase_if(m_found, [](const CheckpointChoice& choice) {
@@ -60,9 +72,11 @@ private:
             if (!entry.isFolder) {
                 if (!foldersOnly && looksLikeCheckpoint(entry.name)) {
                     m_found.push_back({folder.path(entry.name), label, stepIn(label)});
+                } else if (!foldersOnly && isOfAnotherFramework(folder, entry.name)) {
+                    m_readOnly.push_back({folder.path(entry.name), label, stepIn(label)});
                 }
-            } else if (!entry.name.starts_with('.') && !entry.name.ends_with(".tensors") &&
-                       ++m_folders <= mostFolders) {
+            } else if (!orbax::isUnfinished(entry.name) && !entry.name.starts_with('.') &&
+                       !entry.name.ends_with(".tensors") && ++m_folders <= mostFolders) {
                 // A folder that cannot be read must not hide its neighbours.
                 failureOf([&] { addFolder(folder.child(entry.name), label, foldersOnly ? deepestSearch : depth + 1); });
             }
@@ -100,11 +114,16 @@ private:
                 m_found[i].step.reset();
             }
         }
+        if (m_found.empty()) {
+            m_found = std::move(m_readOnly);
+            std::ranges::for_each(m_found, [](CheckpointChoice& choice) { choice.step.reset(); });
+        }
         sortByStep(m_found);
     }
 
     const Job& m_job;
     std::vector<CheckpointChoice> m_found;
+    std::vector<CheckpointChoice> m_readOnly;
     std::size_t m_folders = 0;
 };
 

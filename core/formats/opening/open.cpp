@@ -6,6 +6,7 @@
 #include "core/formats/opening/file_formats.h"
 #include "core/formats/opening/rank_pieces.h"
 #include "core/formats/side_files/side_files.h"
+#include "core/formats/tensorflow/tensorflow.h"
 #include "core/quantization/recognition.h"
 
 #include <fmt/format.h>
@@ -20,6 +21,11 @@ public:
     Checkpoint open(const std::string& location) const
     {
         const std::optional<Entry> entry = statLocation(location);
+        // TensorFlow names a checkpoint by the prefix of its files.
+        if (const std::string index = location + std::string(tensorflow::indexExtension);
+            !entry && statLocation(index)) {
+            return openFile(index, false);
+        }
         if (!entry && isRemote(location)) {
             // A server that lists nothing may still have a checkpoint's files under that name. If not, let it say why.
             if (const Format* format = folderFormatOf(Candidate(Folder(location)))) {

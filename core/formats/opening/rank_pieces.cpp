@@ -79,12 +79,6 @@ void warnIfRankPiece(const Folder& folder, const std::string& name, CheckpointBu
 
 std::optional<Error> unmergeableLayout(const Folder& folder)
 {
-    static const NamePattern orbax(R"(_CHECKPOINT_METADATA|_METADATA|manifest\.ocdbt|ocdbt\.process_\d+)");
-    if (const std::vector<std::string> marks = folder.namesMatching(orbax); !marks.empty()) {
-        return Error(ErrorKind::Unsupported, folder.path(marks.front()),
-                     "this is an Orbax (JAX) checkpoint, which cannot be read",
-                     "restore it with orbax, and save it as safetensors or .npz");
-    }
     for (const Folder& place : {folder, folder.child("model")}) {
         const bool exists = place.location() == folder.location() || folder.hasFolder("model");
         if (const RankNames* names = exists ? layoutIn(place, {}) : nullptr) {

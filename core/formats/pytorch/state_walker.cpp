@@ -205,6 +205,8 @@ void StateWalker::visitContainer(Node node)
         visitModule(node, "", 0);
     } else if (node.name() == "torch.fx.graph_module.reduce_graph_module") {
         visitModule(node.arguments().item(0), "", 0);
+    } else if (node.arguments().item(2).shortName() == "reduce_package_graph_module") {
+        visitModule(node.arguments().item(3).item(0), "", 0);
     } else if (node.shortName().starts_with("_rebuild_parameter") && node.arguments().size() > 0) {
         visit(node.arguments().item(0));
     } else if (const Node state = wrapperState(node); !state.isNone()) {

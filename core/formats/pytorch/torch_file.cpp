@@ -87,6 +87,13 @@ TorchFile::TorchFile(std::shared_ptr<const ZipArchive> archive, std::string_view
     loadArchive(std::move(archive), part);
 }
 
+TorchFile::TorchFile(std::shared_ptr<const ZipArchive> archive, const ZipEntry& pickle, std::string storageFolder)
+    : m_file(archive->file()), m_archive(std::move(archive)), m_storageFolder(std::move(storageFolder)),
+      m_storageSuffix(".storage"), m_records(m_archive->entries().size())
+{
+    m_graph.emplace(m_archive->open(pickle));
+}
+
 bool TorchFile::isPickle(std::string_view head)
 {
     // Protocols 0 and 1 have no header, so they are known by how a dict, a list or the legacy magic begins.
@@ -172,7 +179,11 @@ void TorchFile::locateLegacyStorages(const pickle::Graph& keys)
 void TorchFile::locate(Storage& storage, std::string_view key)
 {
     if (const ZipEntry* entry =
-            m_archive ? m_archive->find(std::string(m_storageFolder).append(key), m_nextRecord) : nullptr) {
+            m_archive ? m_archive->find(std::string(m_storageFolder)
+                                            .append(key)
+                                            .append(key.ends_with(m_storageSuffix) ? "" : m_storageSuffix),
+                                        m_nextRecord)
+                      : nullptr) {
         storage.record = entry - m_archive->entries().data();
         m_nextRecord = *storage.record + 1;
         ByteSourcePtr& record = m_records[*storage.record];

@@ -23,6 +23,8 @@ public:
     /// A zip archive, either legacy format, or a bare pickle.
     explicit TorchFile(const ByteSourcePtr& file);
     explicit TorchFile(std::shared_ptr<const ZipArchive> archive, std::string_view part = "data");
+    /// One pickle of a torch.package archive, whose storages all lie in one folder.
+    TorchFile(std::shared_ptr<const ZipArchive> archive, const ZipEntry& pickle, std::string storageFolder);
 
     static bool isPickle(std::string_view head);
     static bool isTorchArchive(const ZipArchive& archive);
@@ -56,6 +58,7 @@ private:
     std::shared_ptr<const ZipArchive> m_archive;
     std::string m_folder; // in the archive, with its slash
     std::string m_storageFolder;
+    std::string_view m_storageSuffix;
     std::vector<ByteSourcePtr> m_records; // by entry, once opened
     std::size_t m_nextRecord = 0;         // Storages lie in the order in which the pickle names them.
 

@@ -37,6 +37,10 @@ TEST(Formats, ClaimEachExtensionAndTargetOnce)
     for (const Format& format : allFormats()) {
         EXPECT_TRUE(format.fileReader.read != nullptr || format.folderReader.read != nullptr) << format.name;
         for (const std::string_view extension : format.extensions) {
+            if (format.writers.empty()) {
+                EXPECT_TRUE(hasReadOnlyExtension(extension) && formatByExtension(extension) == nullptr) << extension;
+                continue;
+            }
             EXPECT_EQ(formatByExtension(extension), &format) << extension;
             EXPECT_FALSE(infoOf(targetFor("out" + std::string(extension))).isFolder()) << extension;
         }

@@ -104,7 +104,7 @@ TEST(Opening, NamesWhatItCannotMerge)
     const Sandbox sandbox;
     const std::string piece = contentOf(corpusPath("pt-state-dict/model.pt"));
     sandbox.write("orbax/_CHECKPOINT_METADATA", "{}");
-    expectError([&] { openCheckpoint(sandbox.path("orbax")); }, ErrorKind::Unsupported, "Orbax");
+    expectError([&] { openCheckpoint(sandbox.path("orbax")); }, ErrorKind::Missing, "Orbax");
     for (const char* pattern : {"neuron/model/dp_rank_00_tp_rank_0{}_pp_rank_00.pt", "meta/consolidated.0{}.pth",
                                 "megatron/mp_rank_0{}/model_optim_rng.pt"}) {
         const std::string first = sandbox.write(fmt::format(fmt::runtime(pattern), 0), piece);
