@@ -75,6 +75,7 @@ private Q_SLOTS:
         writeSafetensors(driver.scratch("in.safetensors"), {{"large", {2000, 2500}, {}}, {"w", {2}, {1, 3}}});
         const std::uint64_t before = hasServer() ? bytesOnWire() : 0;
         driver.open(cluster.locationOf(driver.scratch("in.safetensors")));
+        QVERIFY2(driver.banners().startsWith("Nothing wrong"), qPrintable(driver.banners()));
         Document& document = *driver.checkpointPage().document();
         QCOMPARE(document.scanState(), Document::ScanState::Done);
         driver.select("large");

@@ -32,7 +32,7 @@ public:
     {
         const std::scoped_lock lock(m_mutex);
         const auto found = m_answers.find(question);
-        return found == m_answers.end() ? std::nullopt : std::optional(found->second);
+        return found == m_answers.end() ? std::nullopt : std::make_optional<T>(found->second);
     }
 
     T get(const std::string& question, const std::function<T()>& ask)

@@ -61,7 +61,7 @@ StatFile::Reply statFile(const StatFile& call, const Caller&)
 ListFolder::Reply listFiles(const ListFolder& call, const Caller& caller)
 {
     // Stamps in the listing spare a round trip for each file.
-    constexpr std::size_t mostStamps = 4096;
+    constexpr std::size_t mostStamps = 512;
     const std::string folder = localPath(call.path);
     ListFolder::Reply all;
     for (const Entry& entry : listLocal(folder)) {
@@ -124,7 +124,9 @@ public:
         m_facts.clear();
         m_listings.clear();
         const Address address = parseAddress(location);
-        return address.host.locationOf(address.path);
+        std::string resolved = address.host.locationOf(address.path);
+        m_facts.set(resolved, ask(address.host, StatFile{address.path}, Job::current().silent()));
+        return resolved;
     }
 
     std::optional<Entry> stat(const std::string& location) override
@@ -164,8 +166,26 @@ public:
     }
 
 private:
+    /// Readers try many names, and one listing answers for them all. A folder that cannot be listed says nothing.
+    bool isAbsentFromFolder(const std::string& location)
+    {
+        const std::string name = baseName(location);
+        bool isAbsent = false;
+        if (parseAddress(location).path.find('/') != std::string::npos && !name.empty() && name != "." &&
+            name != "..") {
+            failureOf([&] {
+                const std::vector<Entry> entries = list(parentOf(location));
+                isAbsent = std::ranges::find(entries, name, &Entry::name) == entries.end();
+            });
+        }
+        return isAbsent;
+    }
+
     std::optional<FileFacts> factsAt(const std::string& location)
     {
+        if (!m_facts.find(location) && isAbsentFromFolder(location)) {
+            return std::nullopt;
+        }
         return m_facts.get(location, [&] {
             const Address address = parseAddress(location);
             return ask(address.host, StatFile{address.path}, Job::current().silent());

@@ -74,6 +74,7 @@ def cluster_exports_between_machines(ws):
             need(Path(name, file.name).read_bytes() == file.read_bytes(), f"{name}/{file.name} differs")
     need("already exists" in ws.run("convert", model, there("up"), status=(2,)).stderr, "replaced unasked")
     ws.run("diff", there(model), model)
+    ws.run("diff", there(save({"w": randn(2)}, "lone.pt")), "lone.pt")
 
 
 def cluster_takes_a_local_recipe_and_gives_a_local_report(ws):
