@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/checkpoint/key.h"
+#include "core/conventions/port_names.h"
 #include "core/conventions/roles.h"
 
 #include <algorithm>
@@ -105,7 +106,8 @@ LeafKind kindOfLeaf(std::string_view name)
 {
     constexpr auto buffers = std::to_array<std::string_view>(
         {"position_ids", "token_type_ids", "inv_freq", "num_batches_tracked", "relative_position_index", "cos_cached",
-         "sin_cached", "freqs_cis", "_float_tensor", "relative_coords_table", "moving_mean", "moving_variance"});
+         "sin_cached", "freqs_cis", "_float_tensor", "relative_coords_table", "moving_mean", "moving_variance",
+         "beta1_power", "beta2_power", "save_counter"});
     if (name == "weight" || name == "gamma" || name == "kernel") {
         return LeafKind::Weight;
     }
@@ -133,9 +135,9 @@ bool hasWord(std::string_view text, std::string_view words)
 
 KeyMeaning meaningOf(std::string_view key)
 {
-    const std::string lower = toLower(key);
+    const std::string lower = toLower(plainSpellingOf(key));
     KeyMeaning meaning{.leaf = kindOfLeaf(lastPart(lower))};
-    if (const std::optional<LayerKey> place = layerKeyOf(lower)) {
+    if (const std::optional<LayerKey> place = layerKeyOf(key)) {
         meaning.layer = place->layer;
     }
     std::string_view previous;
@@ -154,6 +156,17 @@ KeyMeaning meaningOf(std::string_view key)
     if (meaning.module == Other) {
         meaning.module = kindOfModule(moduleOf(lower), meaning.layer.has_value());
     }
+    // Flax and Keras name these leaves after their modules. Elsewhere a "scale" may be a quantizer's.
+    const std::string_view leaf = lastPart(lower);
+    if (leaf == "scale" && meaning.module == Norm) {
+        meaning.leaf = LeafKind::Weight;
+    } else if (leaf == "embedding" || leaf == "embeddings") {
+        const ModuleKind owner = kindOfModule(moduleOf(lower), meaning.layer.has_value());
+        if (owner == TokenEmbedding || owner == OtherEmbedding) {
+            meaning.module = owner;
+            meaning.leaf = LeafKind::Weight;
+        }
+    }
     return meaning;
 }
 
@@ -166,8 +179,10 @@ bool isMask(std::string_view key, std::size_t rank)
 
 bool isBuffer(std::string_view key, std::size_t rank)
 {
-    const std::string_view name = lastPart(key);
-    return name != "weight" && (kindOfLeaf(toLower(name)) == LeafKind::Buffer || isMask(key, rank));
+    const std::string plain = plainSpellingOf(key);
+    const std::string_view name = lastPart(plain);
+    return name != "weight" &&
+           (isGraphConstant(key) || kindOfLeaf(toLower(name)) == LeafKind::Buffer || isMask(key, rank));
 }
 
 bool isRouterBias(std::string_view key)
@@ -226,7 +241,8 @@ bool isRangeLimit(std::string_view key)
 
 bool isRunningVariance(std::string_view key)
 {
-    const std::string_view name = lastPart(key);
+    const std::string plain = plainSpellingOf(key);
+    const std::string_view name = lastPart(plain);
     return name == "running_var" || name == "moving_variance" || name == "_variance";
 }
 
@@ -244,14 +260,15 @@ std::string_view moduleOf(std::string_view key)
 
 bool isOptimizerKey(std::string_view key)
 {
-    return anyWord(key, [](std::string_view word) { return word == "optim" || word.starts_with("optimizer"); });
+    return contains(key, "opt_state.") ||
+           anyWord(key, [](std::string_view word) { return word == "optim" || word.starts_with("optimizer"); });
 }
 
 bool namesTrainingState(std::string_view containers)
 {
     const std::string words = replaceAll(toLower(containers), ".", "_");
-    return contains(words, "random_state") || words == "train_state" || words == "train_state_" ||
-           anyWord(words, [](std::string_view word) {
+    return contains(words, "random_state") || contains(words, "opt_state_") || words == "train_state" ||
+           words == "train_state_" || anyWord(words, [](std::string_view word) {
                return word == "rng" || word == "optimizer" || word == "optim" || word.starts_with("scheduler") ||
                       word == "callbacks" || word == "loops" || word == "dataloader";
            });

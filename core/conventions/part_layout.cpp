@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/conventions/key_meaning.h"
+#include "core/conventions/port_names.h"
 
 #include <fmt/format.h>
 
@@ -71,7 +72,7 @@ std::optional<PartLayout> PartFinder::layoutOf(std::string_view key, const Shape
     if (meaning.isOfExperts && !meaning.expert && shape.size() == (meaning.leaf == LeafKind::Bias ? 2 : 3)) {
         return PartLayout{.kind = PartKind::Experts, .count = shape.front()};
     }
-    if (meaning.leaf == LeafKind::Buffer || key.ends_with("kernel")) {
+    if (meaning.leaf == LeafKind::Buffer || isKernelLeaf(lastPart(plainSpellingOf(key)))) {
         return std::nullopt;
     }
     if (meaning.module == ModuleKind::TokenEmbedding || meaning.module == ModuleKind::Head) {

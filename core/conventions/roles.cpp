@@ -51,16 +51,54 @@ std::optional<LayerStack> stackOf(std::string_view prefix, const Draft& draft)
     return stack;
 }
 
+/// Where a key has a number that counts layers, experts or the like.
+struct Number {
+    std::size_t start;
+    std::size_t end;
+};
+
+/// Flax and Keras count modules in their names: "layers_3", "Dense_0", "conv2d_1.vars".
+bool countsInName(std::string_view stem, std::string_view rest)
+{
+    const bool isClass = !stem.empty() && stem.front() >= 'A' && stem.front() <= 'Z';
+    stem.remove_suffix(stem.ends_with('s') ? 1 : 0);
+    return isClass || stem == "layer" || stem.ends_with("block") || stem == "h" || stem == "dense" ||
+           rest.starts_with(".vars.");
+}
+
+/// The first at or after `from`, which is the start of a part. Only a layer's own number may be inside a name.
+std::optional<Number> numberIn(std::string_view key, std::size_t from)
+{
+    // An ONNX node's output is named after its scope, and is no part of that layer.
+    for (std::size_t start = from; start < key.size() && !key.starts_with('/');) {
+        const std::size_t end = std::min(key.find_first_of("./", start), key.size());
+        const std::string_view part = key.substr(start, end - start);
+        const std::string_view before = key.substr(0, start);
+        // These count a layer's variables, and the links of optax's chain.
+        if (isDigits(part) && !before.ends_with(".vars.") && !before.ends_with("opt_state.")) {
+            return Number{start, end};
+        }
+        const std::size_t bar = from == 0 && end < key.size() ? part.rfind('_') : std::string_view::npos;
+        if (bar != std::string_view::npos && isDigits(part.substr(bar + 1)) &&
+            (before.ends_with("_.") || countsInName(part.substr(0, bar), key.substr(end)))) {
+            return Number{start + bar + 1, end};
+        }
+        start = end + 1;
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 std::string roleOf(std::string_view key)
 {
     std::string role;
-    for (const std::string_view part : split(key, '.')) {
-        role.append(isDigits(part) ? "*" : part).append(".");
+    std::size_t copied = 0;
+    for (auto number = numberIn(key, 0); number; number = numberIn(key, copied + 1)) {
+        role.append(key.substr(copied, number->start - copied)).append("*");
+        copied = number->end;
     }
-    role.pop_back();
-    return role;
+    return role.append(key.substr(copied));
 }
 
 std::string peerRoleOf(std::string_view key)
@@ -74,16 +112,15 @@ std::string peerRoleOf(std::string_view key)
 
 std::optional<LayerKey> layerKeyOf(std::string_view key)
 {
-    for (std::size_t start = 0; start < key.size();) {
-        const std::size_t end = std::min(key.find('.', start), key.size());
-        const std::string_view part = key.substr(start, end - start);
-        if (const auto layer = isDigits(part) ? parseInteger(part) : std::nullopt) {
-            return LayerKey{key.substr(0, start == 0 ? 0 : start - 1), static_cast<std::uint64_t>(*layer),
-                            key.substr(std::min(end + 1, key.size()))};
-        }
-        start = end + 1;
+    const std::optional<Number> number = numberIn(key, 0);
+    const auto layer = number ? parseInteger(key.substr(number->start, number->end - number->start)) : std::nullopt;
+    if (!layer) {
+        return std::nullopt;
     }
-    return std::nullopt;
+    std::string_view stack = key.substr(0, number->start == 0 ? 0 : number->start - 1);
+    // TensorFlow's transformers write "layer_._3".
+    stack.remove_suffix(stack.ends_with("_.") ? 2 : 0);
+    return LayerKey{stack, static_cast<std::uint64_t>(*layer), key.substr(std::min(number->end + 1, key.size()))};
 }
 
 bool namesLayers(std::string_view stack)

@@ -1,6 +1,7 @@
 #include "core/training/optimizer_state.h"
 
 #include "core/base/text.h"
+#include "core/training/port_optimizers.h"
 
 #include <algorithm>
 #include <array>
@@ -164,7 +165,9 @@ bool isMasterState(std::string_view name)
 
 std::vector<OptimizerState> findOptimizers(const Checkpoint& checkpoint)
 {
-    return Finder().run(checkpoint);
+    std::vector<OptimizerState> optimizers = Finder().run(checkpoint);
+    std::ranges::move(findPortOptimizers(checkpoint), std::back_inserter(optimizers));
+    return optimizers;
 }
 
 } // namespace wscope

@@ -1,12 +1,14 @@
 #include "tests/fuzz/targets.h"
 
 #include "core/analysis/timeline/event_file.h"
+#include "core/containers/ocdbt.h"
 #include "core/edit/recipe.h"
 #include "core/formats/opening/file_formats.h"
 #include "core/formats/opening/open.h"
 #include "core/formats/writing/layout.h"
 #include "core/quantization/recognition.h"
 #include "core/training/parameters.h"
+#include "tests/fuzz/checksums.h"
 
 #include <filesystem>
 #include <fstream>
@@ -30,6 +32,15 @@ const std::map<std::string_view, fs::path> indexes{
     {"zero-model", "zero-stage3-fp32/checkpoint/global_step3/zero_pp_rank_0_mp_rank_00_model_states.pt"},
     {"zero-optimizer", "zero-stage2-fp32/checkpoint/global_step3/zero_pp_rank_0_mp_rank_00_optim_states.pt"},
     {"rank-file", "ranks-hybrid/actor/model_world_size_4_rank_0.pt"},
+};
+
+/// The same for other frameworks: the folder that is opened, and the file below it.
+const std::map<std::string_view, std::pair<fs::path, fs::path>> treeFiles{
+    {"orbax-tree", {"orbax-0.4-aggregate/checkpoint", "_METADATA"}},
+    {"zarr2", {"variant-zarr2-settings/checkpoint", "edges/.zarray"}},
+    {"blosc", {"variant-zarr2-settings/checkpoint", "blosc/0.0"}},
+    {"zarr3", {"variant-zarr3-plain/checkpoint", "first/zarr.json"}},
+    {"tensorflow", {"tf-sliced/run", "model.ckpt.index"}},
 };
 
 void tolerate(const std::function<void()>& step)
@@ -80,6 +91,17 @@ public:
         return folder;
     }
 
+    fs::path withInTree(std::string_view target, std::string_view content)
+    {
+        const auto& [tree, file] = treeFiles.at(target);
+        const fs::path folder = m_root / "trees" / target;
+        if (fs::create_directories(folder)) {
+            fs::copy("tests/fixtures/frameworks" / tree, folder, fs::copy_options::recursive);
+        }
+        std::ofstream(folder / file, std::ios::binary) << content;
+        return folder;
+    }
+
 private:
     fs::path m_root = fs::temp_directory_path() / ("weightscope-fuzz-" + std::to_string(getpid()));
 };
@@ -89,6 +111,11 @@ Checkpoint open(std::string_view target, std::string_view input)
     static Folders folders;
     if (const auto index = indexes.find(target); index != indexes.end()) {
         return openCheckpoint(folders.with(index->second, input).string(), {.partial = true});
+    }
+    if (treeFiles.contains(target)) {
+        const std::string content =
+            target == "tensorflow" ? withTableChecksums(std::string(input)) : std::string(input);
+        return openCheckpoint(folders.withInTree(target, content).string(), {.partial = true});
     }
     CheckpointBuilder builder("no-such-folder", true, {});
     readFile(bytesInMemory("no-such-folder/input", std::string(input)), builder);
@@ -117,6 +144,13 @@ void run(std::string_view target, std::string_view input)
     tolerate([&] {
         if (target == "recipe") {
             replay(parseRecipe(input, "input"));
+        } else if (target == "ocdbt") {
+            // The input is a manifest, and then its one data file.
+            const std::string bytes = withOcdbtChecksums(std::string(input));
+            const std::size_t split =
+                bytes.size() < 12 ? 0 : std::min<std::size_t>(static_cast<std::uint8_t>(bytes[4]), bytes.size());
+            ocdbt::readIndex(*bytesInMemory("manifest", bytes.substr(0, split)),
+                             [&](const std::string&) { return bytesInMemory("data", bytes.substr(split)); });
         } else if (target == "events") {
             // Few mutations keep a record's checksum right, so the input is tried as a bare record too.
             const ScalarVisitor ignore = [](std::string_view, LogPoint) {};

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
+import torch.package
 from harness import Wscope, equal, load, main, need, outline, same, save, save_gguf, training_run
 from torch import Tensor, randn
 from torch.distributed.checkpoint.format_utils import dcp_to_torch_save
@@ -155,7 +156,26 @@ def read_torchscript(ws: Wscope) -> None:
     torch.save(torch.fx.symbolic_trace(model), "traced.pt")
     lists_as(ws, "traced.pt", model.state_dict())
     torch.export.save(torch.export.export(model[0], (randn(2, 3),)), "program.pt2")
-    ws.refuses("list", "program.pt2", naming=("torch.export", "state_dict"))
+    lists_as(ws, "program.pt2", model[0].state_dict())
+
+
+def read_torch_packages(ws: Wscope) -> None:
+    model = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.BatchNorm1d(4))
+    state = model.state_dict()
+
+    def package(path: str, **resources: object) -> None:
+        with torch.package.PackageExporter(path) as exporter:
+            exporter.extern("**")
+            exporter.save_text("notes", "about.txt", "text")
+            for name, resource in resources.items():
+                exporter.save_pickle("models", f"{name}.pkl", resource)
+
+    package("one.pt", data=model, settings={"rate": 0.1})
+    lists_as(ws, "one.pt", state)
+    package("traced.pt", model=torch.fx.symbolic_trace(model))
+    lists_as(ws, "traced.pt", state)
+    package("two.package", first=model, second=state)
+    lists_as(ws, "two.package", {f"models.{name}.{key}": state[key] for name in ("first", "second") for key in state})
 
 
 def read_unused_storage(ws: Wscope) -> None:

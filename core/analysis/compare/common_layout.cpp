@@ -1,5 +1,6 @@
 #include "core/analysis/compare/common_layout.h"
 
+#include "core/analysis/compare/ports.h"
 #include "core/io/input_errors.h"
 #include "core/layouts/conversion.h"
 #include "core/layouts/experts.h"
@@ -40,6 +41,7 @@ Value transformersConfigOf(const Checkpoint& checkpoint)
 std::vector<std::string> bringIntoOneLayout(CheckpointPtr& left, CheckpointPtr& right)
 {
     std::vector<std::string> notes;
+    lineUpPorts(left, right, notes);
     const bool convertsLeft = layouts::needsConversion(*left);
     const bool convertsRight = layouts::needsConversion(*right);
     const layouts::Framework* ofLeft = convertsLeft || convertsRight ? layouts::frameworkOf(*left) : nullptr;

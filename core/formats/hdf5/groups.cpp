@@ -85,7 +85,10 @@ private:
             if (!link.isHard || contains(link.name, "/")) {
                 addValue(child, Value::foreign("a link, which is not followed"));
             } else if (const auto [seen, isNew] = m_seen.try_emplace(link.address); isNew) {
-                readObject(group, link, inFile + "/" + link.name, child);
+                const auto failure = failureOf([&] { readObject(group, link, inFile + "/" + link.name, child); });
+                if (failure) {
+                    m_builder.addLostTensor(child.key, *failure);
+                }
             } else if (seen->second) {
                 addTensorAt(child, seen->second, m_builder);
             }
@@ -99,9 +102,7 @@ private:
         if (kind == H5I_GROUP) {
             readGroup(object.id(), inFile, path);
         } else if (kind == H5I_DATASET) {
-            if (const auto failure = failureOf([&] { readDataset(object.id(), link, inFile, path); })) {
-                m_builder.addLostTensor(path.key, *failure);
-            }
+            readDataset(object.id(), link, inFile, path);
         }
     }
 

@@ -128,6 +128,11 @@ void File::fail()
     if (cause.starts_with("truncated file")) {
         throw Error(ErrorKind::Truncated, m_bytes->name(), "the HDF5 file is truncated", "copy or download it again");
     }
+    if (contains(cause, "bad version number")) {
+        throw Error(ErrorKind::Unsupported, m_bytes->name(),
+                    "it is damaged, or needs a later HDF5 library than this system's",
+                    "save it again without libver='latest'");
+    }
     throw malformed(m_bytes->name(), fmt::format("the HDF5 library cannot read it: {}", printable(cause)));
 }
 

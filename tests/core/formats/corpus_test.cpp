@@ -16,6 +16,11 @@ std::vector<std::string> caseNames()
     for (const Entry& entry : statLocation(corpusPath({})) ? listFolder(corpusPath({})) : std::vector<Entry>()) {
         names.push_back(entry.name);
     }
+    for (const Entry& entry : names.empty() ? std::vector<Entry>() : listFolder(corpusPath("../frameworks"))) {
+        if (entry.name != "tools") {
+            names.push_back("../frameworks/" + entry.name);
+        }
+    }
     return names;
 }
 
@@ -134,7 +139,7 @@ TEST_P(Corpus, ReadsAsTheLibraryThatWroteIt)
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, Corpus, testing::ValuesIn(caseNames()), [](const auto& instance) {
-    return replaceAll(replaceAll(instance.param, "-", "_"), ".", "_");
+    return replaceAll(replaceAll(baseName(instance.param), "-", "_"), ".", "_");
 });
 
 } // namespace

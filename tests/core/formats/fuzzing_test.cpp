@@ -21,6 +21,13 @@ TEST_P(Mutations, AreReadOrRefused)
                                        {"gguf", "gguf-alignment/model.gguf"},
                                        {"numpy", "npz-compressed/arrays.npz"},
                                        {"numpy", "../seeds/objects.npy"},
+                                       {"flax", "../frameworks/flax-chunked/flax_model.msgpack"},
+                                       {"onnx", "../frameworks/onnx-typed-fields/model.onnx"},
+                                       {"onnx", "../frameworks/variant-onnx-sparse/model.onnx"},
+                                       {"pt2", "../frameworks/pt2-model/model.pt2"},
+                                       {"tensorflow", "../frameworks/tf-sliced/run/model.ckpt.index"},
+                                       {"zarr3", "../frameworks/variant-zarr3-plain/checkpoint/first/zarr.json"},
+                                       {"ocdbt", "../seeds/database.ocdbt"},
                                        {"dcp", "dcp-mixed-entries/checkpoint/.metadata"},
                                        {"offload", "offload-safetensors/offload/index.json"}}) {
         const std::string original = contentOf(corpusPath(file));
