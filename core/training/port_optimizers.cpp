@@ -4,7 +4,10 @@
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/port_names.h"
 
+#include <algorithm>
 #include <fmt/format.h>
+#include <map>
+#include <unordered_map>
 
 namespace wscope {
 namespace {

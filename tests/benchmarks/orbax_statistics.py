@@ -9,14 +9,16 @@ import json
 import math
 import os
 import statistics
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import orbax.checkpoint as ocp
-from compare import MEMORY_GOAL_MB, run
 
-HIDDEN, INNER, SPEED_GOAL = 2048, 8192, 3
+HIDDEN, INNER = 2048, 8192
+SPEED_GOAL, MEMORY_GOAL_MB = 3, 200
 PEER = """
 import json, sys, jax, numpy as np, orbax.checkpoint as ocp
 found = {}
@@ -38,6 +40,13 @@ def make_input(folder: Path, layers: int) -> None:
         for layer in range(layers)
     }
     ocp.PyTreeCheckpointer().save(folder, {"params": tree})
+
+
+def run(command: list[str]) -> tuple[float, float, str]:
+    """Return seconds, peak megabytes and output. compare.py is not imported, since it needs PyTorch."""
+    start = time.perf_counter()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=True)
+    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000, done.stdout
 
 
 def agree(ours: str, theirs: str) -> bool:

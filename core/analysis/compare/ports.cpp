@@ -8,7 +8,9 @@
 #include "core/tensor/derived_sources.h"
 #include "core/tensor/views.h"
 
+#include <algorithm>
 #include <fmt/format.h>
+#include <unordered_map>
 
 namespace wscope {
 namespace {
@@ -155,9 +157,18 @@ public:
     PortMatcher(const Checkpoint& port, const Checkpoint& reference) : m_port(port), m_partners(port.tensors.size())
     {
         const Namer namer(port);
+        const TensorIndex known(reference);
+        std::vector<bool> isMatched(reference.tensors.size());
         m_names.reserve(port.tensors.size());
         for (std::size_t i = 0; i < port.tensors.size(); ++i) {
             const std::string& key = port.tensors[i].key;
+            // A key that both sides have follows one convention, as in an export of the port.
+            if (const std::optional<std::size_t> twin = known.find(key)) {
+                m_names.push_back({key});
+                m_partners[i] = &reference.tensors[*twin];
+                isMatched[*twin] = true;
+                continue;
+            }
             m_names.push_back(namer.nameOf(key));
             const std::string signature = isOptimizerKey(key) ? "" : "." + signatureOf(m_names.back().name);
             for (std::size_t dot = signature.find('.'); dot != std::string::npos; dot = signature.find('.', dot + 1)) {
@@ -166,7 +177,6 @@ public:
         }
         // Whole names go first, and then those less a root such as "bert" or "model".
         constexpr int mostRoots = 2;
-        std::vector<bool> isMatched(reference.tensors.size());
         for (int roots = 0; roots <= mostRoots; ++roots) {
             for (std::size_t i = 0; i < isMatched.size(); ++i) {
                 isMatched[i] = isMatched[i] || match(reference.tensors[i], roots);
@@ -255,8 +265,9 @@ Checkpoint asTorch(const Checkpoint& port)
 {
     const Namer namer(port);
     Checkpoint result = port;
+    std::erase_if(result.tensors, [](const Tensor& tensor) { return isGraphConstant(tensor.key); });
     for (Tensor& tensor : result.tensors) {
-        if (!isOptimizerKey(tensor.key) && !isGraphConstant(tensor.key) && canBeRearranged(tensor)) {
+        if (!isOptimizerKey(tensor.key) && canBeRearranged(tensor)) {
             const TorchName name = namer.nameOf(tensor.key);
             tensor = makeTensor(name.name, name.isKernel && tensor.shape().size() >= 2 ? outputsFirst(tensor.stored)
                                                                                        : tensor.stored);

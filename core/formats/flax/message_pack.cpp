@@ -5,6 +5,7 @@
 #include "core/io/byte_reader.h"
 #include "core/tensor/derived_sources.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace wscope::flax {

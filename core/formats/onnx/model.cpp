@@ -4,6 +4,8 @@
 #include "core/formats/onnx/tensors.h"
 #include "core/formats/opening/tree_path.h"
 
+#include <algorithm>
+
 namespace wscope::onnx {
 namespace {
 

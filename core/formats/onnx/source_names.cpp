@@ -4,6 +4,7 @@
 #include "core/checkpoint/key.h"
 #include "core/conventions/key_meaning.h"
 
+#include <map>
 #include <unordered_map>
 
 namespace wscope::onnx {

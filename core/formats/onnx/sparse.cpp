@@ -1,5 +1,6 @@
 #include "core/formats/onnx/tensors.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <mutex>
 

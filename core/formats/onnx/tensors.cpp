@@ -6,6 +6,7 @@
 #include "core/io/decoded_bytes.h"
 
 #include <fmt/format.h>
+#include <map>
 
 namespace wscope::onnx {
 namespace {

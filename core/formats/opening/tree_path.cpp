@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/tensor/derived_sources.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace wscope {

@@ -5,6 +5,8 @@
 #include "core/formats/opening/steps.h"
 #include "core/formats/orbax/orbax.h"
 
+#include <algorithm>
+
 namespace wscope::orbax {
 namespace {
 

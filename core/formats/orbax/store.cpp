@@ -1,5 +1,7 @@
 #include "core/formats/orbax/store.h"
 
+#include <map>
+
 namespace wscope::orbax {
 
 Store::Store(const Folder& folder, CheckpointBuilder& builder) : m_folder(folder.location())

@@ -5,6 +5,7 @@
 #include "core/formats/orbax/zarr.h"
 
 #include <fmt/format.h>
+#include <map>
 
 namespace wscope::orbax {
 namespace {

@@ -9,6 +9,7 @@
 #include "core/tensor/derived_sources.h"
 #include "core/tensor/views.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace wscope::orbax {

@@ -7,6 +7,7 @@
 #include "core/tensor/views.h"
 
 #include <fmt/format.h>
+#include <map>
 
 namespace wscope::tensorflow {
 namespace {

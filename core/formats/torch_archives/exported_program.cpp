@@ -6,7 +6,9 @@
 #include "core/formats/torch_archives/torch_archives.h"
 #include "core/tensor/views.h"
 
+#include <algorithm>
 #include <fmt/format.h>
+#include <map>
 
 namespace wscope::torch_archives {
 namespace {

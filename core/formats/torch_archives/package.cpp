@@ -2,6 +2,8 @@
 #include "core/formats/pytorch/state_walker.h"
 #include "core/formats/torch_archives/torch_archives.h"
 
+#include <algorithm>
+
 namespace wscope::torch_archives {
 namespace {
 

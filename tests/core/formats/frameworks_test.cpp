@@ -146,6 +146,22 @@ TEST(Frameworks, APortLinesUpWithItsOriginal)
     }
 }
 
+TEST(Frameworks, AnOnnxModelLinesUpWithItsOriginalAndWithItsOwnExport)
+{
+    const SourcePtr weight = noiseSource(DType::Float32, {4, 4});
+    const Checkpoint exported = checkpointOf({{"onnx::MatMul_7", viewSource(weight, {4, 4}, 0, {1, 4})},
+                                              {"/fc/Constant_output_0", noiseSource(DType::Float32, {1})}});
+    Checkpoint model = exported;
+    model.location = "model.onnx";
+    model.values = {{.key = "ir_version", .value = 8}, {.key = "source_names.onnx::MatMul_7", .value = "fc.weight"}};
+    for (const Checkpoint& other : {checkpointOf({{"fc.weight", weight}}), exported}) {
+        Comparison comparison = beginComparison(shared(other), shared(model));
+        finishComparison(comparison);
+        EXPECT_EQ(comparison.results.size(), other.tensors.size());
+        EXPECT_EQ(std::ranges::count(comparison.results, Status::Identical, &PairResult::status), other.tensors.size());
+    }
+}
+
 TEST(Frameworks, KerasFormatsLineUpByTheLayersOwnNames)
 {
     const CheckpointPtr keras = shared(openCheckpoint(casePath("keras-archive/model.keras")));
