@@ -118,7 +118,11 @@ private:
         }
         for (std::size_t i = 0; !weights.empty() && i < m_checkpoint.tensors.size(); ++i) {
             const std::string& key = m_checkpoint.tensors[i].key;
-            const std::string path = toLower(key).starts_with("optimizer_weights.adam") ? flatPathOf(key) : "";
+            std::string path = toLower(key).starts_with("optimizer_weights.adam") ? flatPathOf(key) : "";
+            // tf-keras puts the moment's name first.
+            if ((path.starts_with("m_") || path.starts_with("v_")) && weights.contains(path.substr(2))) {
+                path = path.substr(2) + "_" + path.front();
+            }
             const Spelling* slot = slotEnding(path, kerasSlots);
             const auto weight =
                 slot != nullptr ? weights.find(path.substr(0, path.size() - slot->first.size())) : weights.end();

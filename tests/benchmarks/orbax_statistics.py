@@ -78,7 +78,8 @@ def main() -> int:
     seconds, megabytes = (statistics.median(result[i] for result in ours) for i in (0, 1))
     peer_seconds, peer_megabytes = (statistics.median(result[i] for result in theirs) for i in (0, 1))
     ratio = peer_seconds / seconds
-    print(f"wscope {seconds:.2f} s {megabytes:.0f} MB | orbax {peer_seconds:.2f} s {peer_megabytes:.0f} MB | {ratio:.1f}x")
+    print(f"wscope {seconds:.2f} s {megabytes:.0f} MB | orbax {peer_seconds:.2f} s {peer_megabytes:.0f} MB")
+    print(f"{ratio:.1f} times as fast")
     return int(ratio < SPEED_GOAL or megabytes > MEMORY_GOAL_MB)
 
 

@@ -94,10 +94,8 @@ void readItem(const Folder& folder, const TreePath& path, int depth, CheckpointB
         throw Error(ErrorKind::Missing, folder.path(treeMetadataName), "the file that lists the arrays is missing",
                     "copy the whole checkpoint again");
     }
-    // A manager adds the item "metrics" by itself, so the default item is still alone beside it.
-    const bool isAlone = items.size() - std::ranges::count(items, "metrics") == 1;
     for (const std::string& name : items) {
-        const bool addsNothing = depth == 0 && isAlone && name == defaultItem;
+        const bool addsNothing = depth == 0 && items.size() == 1 && name == defaultItem;
         builder.attempt(
             [&] { readItem(folder.child(name), addsNothing ? path : path.child(name), depth + 1, builder); });
     }
@@ -107,8 +105,7 @@ void read(const Folder& folder, const std::string& /*chosen*/, CheckpointBuilder
 {
     builder.describe("Orbax checkpoint");
     readItem(folder, {}, 0, builder);
-    const Checkpoint& found = builder.checkpoint;
-    if (found.files.empty()) {
+    if (builder.checkpoint.files.empty()) {
         throw Error(ErrorKind::Missing, folder.location(), "the Orbax step holds no tree", "copy the whole step again");
     }
 }

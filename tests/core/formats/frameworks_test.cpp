@@ -1,7 +1,10 @@
 #include "core/analysis/compare/comparison.h"
+#include "core/base/crc32c.h"
+#include "core/containers/leveldb_table.h"
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/roles.h"
 #include "core/io/decoded_bytes.h"
+#include "core/io/endian.h"
 #include "core/tensor/views.h"
 #include "core/training/parameters.h"
 #include "tests/core/test_tensors.h"
@@ -42,6 +45,24 @@ TEST(Frameworks, ALostDataFileIsDamage)
         const Checkpoint rest = openCheckpoint(sandbox.path(), {.partial = true});
         EXPECT_FALSE(std::ranges::all_of(rest.tensors, &Tensor::isReadable));
     }
+}
+
+TEST(Frameworks, ATableMayHaveSnappyBlocks)
+{
+    using namespace std::string_literals;
+    std::string table;
+    const auto addBlock = [&](const std::string& block) {
+        table += block;
+        appendLittle<std::uint32_t>(table, maskedCrc32c(block));
+    };
+    const std::string restarts = "\0\0\0\0\1\0\0\0"s;
+    // Snappy gives the length, 13, and then one literal of that many bytes. The last byte is the kind of block.
+    addBlock("\x0D\x30\0\1\1kv"s + restarts + '\1');
+    addBlock("\0\1\2l\0\x0F"s + restarts + '\0');
+    table += "\0\0\x14\x0E"s + std::string(36, '\0') + "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
+    EXPECT_THAT(readLevelDbTable(*bytesInMemory("table", table)), testing::ElementsAre(testing::Pair("k", "v")));
+    table[5] = 'x';
+    expectError([&] { readLevelDbTable(*bytesInMemory("table", table)); }, ErrorKind::Malformed, "checksum");
 }
 
 TEST(Frameworks, AnOrbaxRunIsItsFinishedSteps)
