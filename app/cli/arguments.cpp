@@ -246,6 +246,49 @@ void addWritingOptions(CLI::App& convert, Arguments& arguments)
         ->needs(slurm);
 }
 
+void addExportOptions(CLI::App& convert, Arguments& arguments, std::string& format)
+{
+    convert.add_option("--format", format, "What a folder holds: safetensors (default), pytorch, dcp or offload")
+        ->type_name("NAME");
+    addLayoutOptions(convert, arguments.exporting);
+    addCastOptions(convert, arguments.exporting);
+    addContentOptions(convert, arguments);
+    addWritingOptions(convert, arguments);
+}
+
+void addMergeOptions(CLI::App& merge, Arguments& arguments)
+{
+    MergeOptions& options = arguments.merging;
+    merge.add_option("PATH", arguments.paths, "The models, in any formats; the last gives the keys and the config")
+        ->type_name("")
+        ->required();
+    merge.add_option("--out", arguments.exporting.output, outputHelp())->type_name("OUT")->required();
+    addParsed(merge, "--method", "NAME", "mean (default), slerp, task or ties",
+              [&](const std::string& text) { options.method = mergeMethodNamed(text); });
+    addParsed(merge, "--weights", "W,W...", "One for each model; by default 1",
+              [&](const std::string& text) { options.weights = parseWeights(text); });
+    merge.add_option("--base", options.base, "For task and ties: the model that the others were tuned from")
+        ->type_name("PATH");
+    merge.add_option("--density", options.density, "For ties: the share of each change to keep; default 1")
+        ->type_name("X");
+    merge.add_flag_callback(
+        "--no-normalize", [&] { options.normalizes = false; },
+        "For ties: add the changes that agree, instead of their mean");
+}
+
+void addExtractionOptions(CLI::App& extract, Arguments& arguments)
+{
+    addPath(extract, arguments, "BASE", "The model before tuning");
+    addPath(extract, arguments, "TUNED", "The model after it");
+    extract.add_option("OUT", arguments.exporting.output, "A folder for PEFT")->type_name("")->required();
+    extract.add_option("--rank", arguments.spectrum.top, "Of each update")
+        ->check(CLI::Range(1, 1'000'000).description(""))
+        ->type_name("R")
+        ->required();
+    extract.add_flag("--overwrite", arguments.exporting.overwrite, "Replace an existing output");
+    addSize(extract, "--memory", arguments.spectrum.memoryBytes, "Budget for finding the factors; default 512MB");
+}
+
 } // namespace
 
 std::optional<Arguments> parseArguments(int count, const char* const* words)
@@ -293,12 +336,15 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
     CLI::App& convert = addCommand(app, arguments, Command::Convert, "convert", "Convert, cast, unshard or edit");
     addPath(convert, arguments, "PATH", pathHelp);
     convert.add_option("OUT", arguments.exporting.output, outputHelp())->type_name("")->required();
-    convert.add_option("--format", format, "What a folder holds: safetensors (default), pytorch, dcp or offload")
-        ->type_name("NAME");
-    addLayoutOptions(convert, arguments.exporting);
-    addCastOptions(convert, arguments.exporting);
-    addContentOptions(convert, arguments);
-    addWritingOptions(convert, arguments);
+    addExportOptions(convert, arguments, format);
+
+    CLI::App& merge = addCommand(app, arguments, Command::Merge, "merge", "Average or merge several checkpoints");
+    addMergeOptions(merge, arguments);
+    addExportOptions(merge, arguments, format);
+
+    addExtractionOptions(addCommand(app, arguments, Command::ExtractLora, "extract-lora",
+                                    "Make a LoRA adapter from the change between two models"),
+                         arguments);
 
     app.add_subcommand("serve", "Answer another machine on standard input and output; ssh:// paths start it")
         ->callback([&] { arguments.serves = true; });
@@ -314,10 +360,18 @@ std::optional<Arguments> parseArguments(int count, const char* const* words)
         throw Error(ErrorKind::Invalid, "", error.what(), fmt::format("see 'wscope {}--help'", command));
     }
     if (app.get_subcommands().empty()) {
-        throw Error(ErrorKind::Invalid, "", "name a command: list, stats, audit, diff, timeline, spectrum or convert",
+        throw Error(ErrorKind::Invalid, "",
+                    "name a command: list, stats, audit, diff, timeline, spectrum, convert, merge or extract-lora",
                     "see 'wscope --help'");
     }
-    if (arguments.command == Command::Convert) {
+    if (arguments.command == Command::ExtractLora) {
+        arguments.exporting.output = normaliseLocation(arguments.exporting.output);
+        arguments.exporting.target = Target::SafetensorsFolder;
+    }
+    if (arguments.command == Command::Merge) {
+        arguments.merging.models = arguments.paths;
+    }
+    if (arguments.command == Command::Convert || arguments.command == Command::Merge) {
         arguments.exporting.selection = arguments.selection;
         arguments.exporting.partial = arguments.partial;
         arguments.exporting.output = normaliseLocation(arguments.exporting.output);

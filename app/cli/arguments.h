@@ -3,10 +3,11 @@
 #include "core/analysis/spectra/spectrum.h"
 #include "core/export/plan/options.h"
 #include "core/kernels/difference.h"
+#include "core/merge/merge.h"
 
 namespace wscope::cli {
 
-enum class Command { List, Stats, Audit, Diff, Timeline, Spectrum, Convert };
+enum class Command { List, Stats, Audit, Diff, Timeline, Spectrum, Convert, Merge, ExtractLora };
 
 struct Arguments {
     Command command = Command::List;
@@ -36,6 +37,7 @@ struct Arguments {
     std::string base;
     SpectrumRequest spectrum;
 
+    MergeOptions merging;
     ExportOptions exporting;
 
     bool dryRun = false;

@@ -115,7 +115,7 @@ Exit runCommand(const Arguments& arguments, Terminal& terminal)
     case Command::Spectrum:
         return runSpectrum(arguments, terminal);
     case Command::Convert:
-        return runConvert(arguments, terminal);
+        return runConvert(arguments, terminal); case Command::Merge: return runMerge(arguments, terminal); case Command::ExtractLora: return runExtractLora(arguments, terminal);
     }
     return Exit::Failed;
 }

@@ -16,6 +16,11 @@ Exit runDiff(const Arguments& arguments, Terminal& terminal);
 Exit runTimeline(const Arguments& arguments, Terminal& terminal);
 Exit runSpectrum(const Arguments& arguments, Terminal& terminal);
 Exit runConvert(const Arguments& arguments, Terminal& terminal);
+Exit runMerge(const Arguments& arguments, Terminal& terminal);
+Exit runExtractLora(const Arguments& arguments, Terminal& terminal);
+
+/// Plans and writes a checkpoint as the options of `convert` ask.
+Exit runExportOf(Checkpoint checkpoint, const Arguments& arguments, Terminal& terminal);
 
 /// Opens all of a checkpoint, and remarks on damage and on whatever else the reader warns of.
 Checkpoint openInput(const std::string& path, const Arguments& arguments, Terminal& terminal);

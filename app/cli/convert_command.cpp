@@ -84,6 +84,10 @@ void printJson(const ExportPlan& plan, const Losses& losses, Terminal& terminal)
         json.item(Value::dict({{"key", omission.key}, {"reason", omission.reason}}));
     }
     json.field("notes", listValue(plan.layout.notes));
+    json.beginList("findings");
+    for (const Finding& fault : plan.faults) {
+        json.item(findingValue(fault));
+    }
     json.finish();
 }
 
@@ -157,8 +161,13 @@ void write(const ExportPlan& plan, const Arguments& arguments, const Job& job)
 
 Exit runConvert(const Arguments& arguments, Terminal& terminal)
 {
+    return runExportOf(openInput(arguments.paths.front(), arguments, terminal), arguments, terminal);
+}
+
+Exit runExportOf(Checkpoint checkpoint, const Arguments& arguments, Terminal& terminal)
+{
     const Job& job = terminal.job();
-    auto source = std::make_shared<const Checkpoint>(openInput(arguments.paths.front(), arguments, terminal));
+    auto source = std::make_shared<const Checkpoint>(std::move(checkpoint));
     const bool isSent = ssh::isAddress(arguments.exporting.output);
     if (isSent && (arguments.slurmTasks > 0 || arguments.part > 0 || arguments.finish)) {
         throw Error(ErrorKind::Invalid, arguments.exporting.output,
@@ -167,6 +176,9 @@ Exit runConvert(const Arguments& arguments, Terminal& terminal)
     const ExportPlan plan = isSent ? hosts::planToSend(source, arguments.exporting, job)
                                    : planExport(std::move(source), arguments.exporting, job);
     remarkOn(plan.layout, terminal);
+    for (const Finding& fault : plan.faults) {
+        terminal.remark("The result may not load: " + fault.message);
+    }
     if (arguments.slurmTasks > 0) {
         checkOutput(plan);
         submitToSlurm(arguments, plan.options, terminal);

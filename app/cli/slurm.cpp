@@ -25,6 +25,9 @@ std::string shellCommand(const Words& words)
 std::string conversionCommand(const Arguments& arguments, const ExportOptions& options)
 {
     Words words = convertArguments(arguments.paths.front(), options);
+    if (arguments.command == Command::Merge) {
+        words = mergeArguments(arguments.merging, words);
+    }
     words.insert(words.begin(), ownExecutable());
 
     if (arguments.threads != 0) {

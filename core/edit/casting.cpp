@@ -4,18 +4,19 @@
 #include "core/base/text.h"
 #include "core/checkpoint/encoding.h"
 #include "core/edit/operations.h"
+#include "core/edit/rounding_source.h"
 #include "core/kernels/elements.h"
-#include "core/tensor/passes.h"
-#include "core/training/model_config.h"
 #include "core/quantization/declaration.h"
 #include "core/quantization/recognition.h"
 #include "core/quantization/widening.h"
+#include "core/tensor/passes.h"
+#include "core/training/model_config.h"
 
 #include <algorithm>
 #include <fmt/format.h>
 #include <map>
-#include <unordered_set>
 #include <numeric>
+#include <unordered_set>
 
 namespace wscope {
 namespace {
@@ -60,6 +61,13 @@ private:
     std::optional<OnOverflow> m_onOverflow;
 };
 
+SourcePtr unrounded(const SourcePtr& source, DType target)
+{
+    const auto* rounding = dynamic_cast<const RoundingSource*>(source.get());
+    const DType wide = target == DType::Float64 ? target : DType::Float32;
+    return rounding != nullptr ? rounding->widened(wide) : source;
+}
+
 /// An fp8 weight can change to another fp8 dtype and keep its scales.
 bool keepsScales(const Tensor& tensor, DType dtype)
 {
@@ -70,10 +78,12 @@ bool keepsScales(const Tensor& tensor, DType dtype)
 /// Refuses to round what a weight that stays quantized depends on.
 void requireExact(const Tensor& companion, DType dtype)
 {
-    if (isNeededByWeight(companion) && !(isFloat(companion.dtype()) && isFloat(dtype) && holdsExactly(dtype, companion.dtype()))) {
-        throw Error(ErrorKind::Invalid, companion.key,
-                    fmt::format("it belongs to a quantized weight, whose values a cast to {} would change", nameOf(dtype)),
-                    "cast the weight itself, which decodes it");
+    if (isNeededByWeight(companion) &&
+        !(isFloat(companion.dtype()) && isFloat(dtype) && holdsExactly(dtype, companion.dtype()))) {
+        throw Error(
+            ErrorKind::Invalid, companion.key,
+            fmt::format("it belongs to a quantized weight, whose values a cast to {} would change", nameOf(dtype)),
+            "cast the weight itself, which decodes it");
     }
 }
 
@@ -92,7 +102,8 @@ std::vector<bool> sparedFromCasts(const Checkpoint& checkpoint)
     for (const Tensor& tensor : checkpoint.tensors) {
         const bool isStep = lastPart(tensor.key) == "step" && tensor.elements() == 1;
         const bool isUnknown = tensor.isEncoded() && tensor.encoding->state == Encoding::State::UnknownScheme;
-        spared.push_back(!holdsFloats(tensor) || isStep || tensor.isCompanion || isUnknown || quantization::isMarker(tensor));
+        spared.push_back(!holdsFloats(tensor) || isStep || tensor.isCompanion || isUnknown ||
+                         quantization::isMarker(tensor));
     }
     return spared;
 }
@@ -116,7 +127,8 @@ void notePartlyQuantized(Checkpoint& checkpoint, std::vector<std::string> decode
             {.check = "partly-quantized",
              .severity = Severity::Warning,
              .keys = decodedKeys,
-             .message = fmt::format("The config still declares as quantized what an edit has decoded: {}.", listOf(decodedKeys)),
+             .message = fmt::format("The config still declares as quantized what an edit has decoded: {}.",
+                                    listOf(decodedKeys)),
              .why = "A loader may look for scales that are gone, and fill them in at random.",
              .remedy = "Export the whole model with one dtype, or quantize it again."});
     }
@@ -143,7 +155,9 @@ std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std
         const SourcePtr& input = castInput(tensor, dtype);
         SourcePtr& result = made[{input, dtype}];
         if (!result) {
-            result = input->dtype() == dtype ? input : std::make_shared<CastingSource>(input, dtype, tensor.key, onOverflow);
+            result = input->dtype() == dtype
+                         ? input
+                         : std::make_shared<CastingSource>(unrounded(input, dtype), dtype, tensor.key, onOverflow);
         }
         return result;
     };

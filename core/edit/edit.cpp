@@ -4,12 +4,13 @@
 #include "core/base/json.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/edit/decoding_first.h"
 #include "core/edit/kinds.h"
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
+#include "core/edit/surgery/renumbering.h"
 #include "core/io/location.h"
 #include "core/quantization/recognition.h"
-#include "core/edit/decoding_first.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -26,6 +27,13 @@ std::optional<std::string> describeField(std::string_view name, const Value& val
             keys.push_back(key.text().empty() ? "everything" : key.text());
         }
         return keys.empty() ? "everything" : listOf(keys, 2);
+    }
+    if ((name == "layers" || name == "experts") && !value.items().empty()) {
+        Shape numbers;
+        for (const Value& item : value.items()) {
+            numbers.push_back(item.unsignedInteger().value_or(0));
+        }
+        return operations::formatRanges(numbers);
     }
     const bool isOneElement =
         name == "sizes" && std::ranges::all_of(value.items(), [](const Value& size) { return size == Value(1); });

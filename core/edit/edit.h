@@ -40,6 +40,9 @@ RenamePreview previewRename(const Checkpoint& checkpoint, const Edit& edit);
 /// The obvious repair of a finding, if it has one.
 std::optional<Edit> repairFor(const Finding& finding, const Checkpoint& checkpoint);
 
+/// That of the first finding that has one.
+std::optional<Edit> firstRepairOf(std::span<const Finding> findings, const Checkpoint& checkpoint);
+
 /// True if the finding's tensors are lost, so that the repair is to take them from another checkpoint.
 bool needsAnotherCheckpoint(const Finding& finding);
 

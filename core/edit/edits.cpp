@@ -103,9 +103,28 @@ Edit blend(const Keys& keys, const std::string& location, double weight)
     return step("blend", {listOf(keys), location, weight});
 }
 
-Edit mergeLora(const std::string& adapterLocation)
+Edit mergeLora(const std::string& adapterLocation, double scale, bool skipMissing, const Shape& layers)
 {
-    return step("merge_lora", {adapterLocation});
+    // A plain merge has none of the later fields, so that every release can replay it.
+    if (scale == 1 && !skipMissing && layers.empty()) {
+        return step("merge_lora", {adapterLocation});
+    }
+    return step("merge_lora", {adapterLocation, scale, skipMissing, layers.empty() ? Value() : listOf(layers)});
+}
+
+Edit keepLayers(const Shape& layers, const std::string& stack)
+{
+    return step("keep_layers", {listOf(layers), stack.empty() ? Value() : Value(stack)});
+}
+
+Edit keepExperts(const Shape& experts)
+{
+    return step("keep_experts", {listOf(experts)});
+}
+
+Edit resizeVocabulary(std::uint64_t size)
+{
+    return step("resize_vocabulary", {size});
 }
 
 Edit fill(const std::string& key, const Shape& start, const Shape& sizes, const std::string& number)

@@ -33,7 +33,14 @@ Edit untie(const std::string& key);
 Edit importTensor(const std::string& key, const std::string& location, const std::string& fromKey);
 /// (1 - weight) * this + weight * other, for floating-point tensors under `keys`; none means all.
 Edit blend(const Keys& keys, const std::string& location, double weight);
-Edit mergeLora(const std::string& adapterLocation);
+/// `layers` gives, for each layer here, the one of the adapter that it takes; none means the same number.
+Edit mergeLora(const std::string& adapterLocation, double scale = 1, bool skipMissing = false,
+               const Shape& layers = {});
+
+/// These layers, in this order, numbered afresh. An empty `stack` means the model's one main list.
+Edit keepLayers(const Shape& layers, const std::string& stack = {});
+Edit keepExperts(const Shape& experts);
+Edit resizeVocabulary(std::uint64_t size);
 
 /// Sets the box of `sizes` at `start` to a number, given as typed so that a 64-bit integer keeps its digits.
 Edit fill(const std::string& key, const Shape& start, const Shape& sizes, const std::string& number);

@@ -86,6 +86,9 @@ Edit editOf(const EditKind& kind, std::vector<Value> values)
 {
     Value::Fields fields;
     for (const EditField& field : kind.fields) {
+        if (field.isOptional && fields.size() == values.size()) {
+            break;
+        }
         Value& value = values.at(fields.size());
         fields.emplace_back(field.name, field.type == FieldType::Path ? pathForRecipe(value.text()) : std::move(value));
     }

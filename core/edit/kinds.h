@@ -73,7 +73,7 @@ std::span<const EditKind> allEditKinds();
 const EditKind* findEditKind(std::string_view name);
 /// Refuses an edit of an unknown kind, or with a field that is unknown, missing or of the wrong type.
 const EditKind& checkedKindOf(const Edit& edit);
-/// Takes one value for each of the kind's fields, in their order.
+/// Takes one value for each of the kind's fields, in their order. Optional fields at the end may go without.
 Edit editOf(const EditKind& kind, std::vector<Value> values);
 
 } // namespace wscope

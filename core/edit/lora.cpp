@@ -1,4 +1,9 @@
+#include "core/edit/lora.h"
+
+#include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
+#include "core/conventions/roles.h"
 #include "core/conventions/ties.h"
 #include "core/conventions/wrappers.h"
 #include "core/edit/adapter_config.h"
@@ -6,7 +11,10 @@
 #include "core/edit/dora.h"
 #include "core/edit/edited_sources.h"
 #include "core/edit/edits.h"
+#include "core/edit/foreign_adapters.h"
+#include "core/edit/kinds.h"
 #include "core/edit/operations.h"
+#include "core/edit/surgery/layers.h"
 #include "core/edit/task_head.h"
 #include "core/io/input_errors.h"
 #include "core/layouts/model_names.h"
@@ -56,18 +64,27 @@ void addUpdate(std::span<double> values, std::span<const double> update)
     }
 }
 
-void checkAgainstBase(std::span<double> merged, std::span<const double> base)
+void scaleChange(std::span<double> merged, std::span<const double> base, double scale)
 {
     for (std::size_t i = 0; i < merged.size(); ++i) {
+        merged[i] = scale == 1 ? merged[i] : base[i] + scale * (merged[i] - base[i]);
         requireStillFinite(base[i], merged[i]);
     }
 }
 
+struct MergeChoices {
+    double scale = 1;
+    bool skipsMissing = false;
+    Shape layers;                         // for each layer of the base, the adapter's
+    std::map<std::string, double> alphas; // by module, where no config gives them
+    bool isPreview = false;
+};
+
 class LoraMerge {
 public:
-    LoraMerge(Checkpoint& base, const Checkpoint& adapter)
-        : m_base(base), m_adapter(adapter), m_adapterIndex(adapter),
-          m_hasConv1D(std::ranges::any_of(base.tensors, isJointAttentionConv1D))
+    LoraMerge(Checkpoint& base, const Checkpoint& adapter, MergeChoices choices)
+        : m_base(base), m_adapter(adapter), m_choices(std::move(choices)), m_adapterIndex(adapter),
+          m_hasConv1D(hasConv1D(base))
     {
         // The base may have a root that the adapter's names lack, as a training checkpoint does.
         for (const bool belowRoot : {false, true}) {
@@ -83,19 +100,22 @@ public:
         }
     }
 
-    void run(const Job& job)
+    AdapterPreview run(const Job& job)
     {
         for (const Tensor& tensor : m_adapter.tensors) {
             if (isUnder(tensor.key, "base_model.model") && !contains(tensor.key, ".lora_") &&
                 !contains(tensor.key, "trainable_tokens") && !isSpareCopy(tensor.key)) {
-                replaceWhole(tensor); // a module saved whole, such as a head or a resized embedding
+                // A module that was saved whole, such as a head or a resized embedding.
+                for (const std::string& name : targetsOf(nameInBase(tensor.key))) {
+                    replaceWhole(tensor, name);
+                }
             }
         }
         for (const Tensor& tensor : m_adapter.tensors) {
             if (tensor.key.ends_with(".lora_A.weight")) {
-                addProduct(tensor, ".lora_A.weight", ".lora_B.weight", isConv1D(tensor.key));
+                addProducts(tensor, ".lora_A.weight", ".lora_B.weight", isConv1D(tensor.key));
             } else if (tensor.key.ends_with(".lora_embedding_A")) {
-                addProduct(tensor, ".lora_embedding_A", ".lora_embedding_B", true);
+                addProducts(tensor, ".lora_embedding_A", ".lora_embedding_B", true);
             } else if (contains(tensor.key, ".lora_") || contains(tensor.key, "trainable_tokens")) {
                 if (!tensor.key.ends_with(".lora_B.weight") && !tensor.key.ends_with(".lora_embedding_B") &&
                     !(setting("use_dora").isTrue() && tensor.key.ends_with(magnitudeEnding))) {
@@ -104,8 +124,12 @@ public:
                 }
             }
         }
-        if (m_merged.empty()) {
-            refuse(fmt::format("{} holds no LoRA weights", m_adapter.location));
+        if (m_merged.empty() && (m_preview.gone == 0 || !m_choices.isPreview)) {
+            refuse(fmt::format("{} holds no LoRA weights{}", m_adapter.location,
+                               m_preview.gone > 0 ? " for any module of this checkpoint" : ""));
+        }
+        if (m_choices.isPreview) {
+            return m_preview;
         }
         std::vector<std::size_t> tensors;
         for (std::size_t i = 0; i < m_base.tensors.size(); ++i) {
@@ -118,6 +142,7 @@ public:
         });
         tryReading(m_mayOverflow, job);
         addTaskHead(m_base, m_adapter, std::move(m_taskHead));
+        return m_preview;
     }
 
 private:
@@ -133,7 +158,7 @@ private:
     /// PEFT saves one fan_in_fan_out, that of the last layer it met. So in a model with Conv1D layers, names decide.
     bool isConv1D(std::string_view key) const
     {
-        return m_hasConv1D ? contains(key, ".c_") || contains(key, ".q_attn.") : setting("fan_in_fan_out").isTrue();
+        return m_hasConv1D ? namesConv1D(key) : setting("fan_in_fan_out").isTrue();
     }
 
     static std::string nameInBase(std::string_view key)
@@ -158,19 +183,77 @@ private:
 
     Tensor& baseTensor(const std::string& name) const
     {
-        if (const std::optional<std::size_t> found = findInBase(name)) {
-            requirePlain(m_base.tensors[*found]);
-            return m_base.tensors[*found];
-        }
-        refuse(fmt::format("the adapter changes '{}', which this checkpoint lacks", name),
-               "check that this is the adapter's base model; if it stores that tensor under another key, rename or tie "
-               "it first");
+        Tensor& tensor = m_base.tensors[findInBase(name).value()];
+        requirePlain(tensor);
+        return tensor;
     }
 
-    void replaceWhole(const Tensor& saved)
+    /// The names here of one of the adapter's tensors: none if it is gone, and several if its layer was repeated.
+    std::vector<std::string> targetsOf(const std::string& name)
     {
-        const std::string name = nameInBase(saved.key);
-        if (isTaskHead(m_adapter, name) && !findInBase(name)) {
+        const std::optional<LayerKey> place = layerKeyOf(name);
+        const bool isInLayer = place && namesLayers(place->stack) && !isOfAnotherModality(place->stack);
+        std::vector<std::string> names;
+        if (!isInLayer || m_choices.layers.empty()) {
+            names.push_back(name);
+        }
+        for (std::size_t i = 0; isInLayer && i < m_choices.layers.size(); ++i) {
+            if (m_choices.layers[i] == place->layer) {
+                names.push_back(fmt::format("{}.{}.{}", place->stack, i, place->rest));
+            }
+        }
+        std::erase_if(names, [&](const std::string& one) { return !findInBase(one) && !isTaskHead(m_adapter, one); });
+        if (names.empty()) {
+            passOver(name);
+        }
+        return names;
+    }
+
+    void passOver(const std::string& name)
+    {
+        if (!m_choices.skipsMissing && !m_choices.isPreview) {
+            refuse(fmt::format("the adapter changes '{}', which this checkpoint lacks", name),
+                   "check that this is the adapter's base model; if it stores that tensor under another key, rename or "
+                   "tie it first; or have such modules skipped");
+        }
+        if (!m_choices.isPreview) {
+            refuseRenumbered(name);
+        }
+        m_preview.rows.push_back({name, "not in this checkpoint", true});
+        ++m_preview.gone;
+    }
+
+    /// If the model has fewer layers or experts than the adapter, the numbers of those that are left may have changed.
+    void refuseRenumbered(const std::string& name) const
+    {
+        const KeyMeaning meaning = meaningOf(name);
+        const std::optional<LayerKey> place = layerKeyOf(name);
+        if (!place || !namesLayers(place->stack) || m_lists.empty()) {
+            return;
+        }
+        const std::vector<std::uint64_t>& layers = m_lists.front().layers;
+        const bool hasLayer = m_choices.layers.empty() ? std::ranges::count(layers, place->layer) > 0
+                                                       : std::ranges::count(m_choices.layers, place->layer) > 0;
+        if (meaning.expert && hasLayer) {
+            refuse(fmt::format("this checkpoint lacks '{}', so its experts may have other numbers than the adapter's",
+                               name),
+                   "merge the adapter before removing experts");
+        }
+        const bool hasRole = findInBase(fmt::format("{}.0.{}", place->stack, place->rest)).has_value();
+        if (m_choices.layers.empty() && hasRole && !layers.empty() && place->layer >= layers.size() &&
+            layers.back() + 1 == layers.size()) {
+            refuse(
+                fmt::format(
+                    "the adapter reaches layer {} and this model has {}, so their numbers may not mean the same layers",
+                    place->layer, countOf(layers.size(), "layer")),
+                "say which of the adapter's layers were kept");
+        }
+    }
+
+    void replaceWhole(const Tensor& saved, const std::string& name)
+    {
+        m_preview.rows.push_back({name, "replaced, with shape " + formatShape(saved.shape())});
+        if (!findInBase(name)) {
             m_taskHead.push_back(makeTensor(name, saved.values));
             return;
         }
@@ -183,7 +266,8 @@ private:
             content = namingOverflows(mappedSource(tensor.dtype(), content, nullptr, [](auto, auto) {}), tensor.key);
             m_mayOverflow.push_back(content);
         }
-        tensor = makeTensor(tensor.key, content, tensor.nesting);
+        // The copies of a repeated layer must not come out tied.
+        tensor = makeTensor(tensor.key, m_choices.layers.empty() ? content : untiedSource(content), tensor.nesting);
     }
 
     /// Updates the config's vocab_size when the adapter added tokens, because from_pretrained checks it.
@@ -199,6 +283,9 @@ private:
 
     double alphaOf(const std::string& module) const
     {
+        if (const auto found = m_choices.alphas.find(module); found != m_choices.alphas.end()) {
+            return found->second;
+        }
         constexpr std::string_view patterns = "adapter_config.alpha_pattern.";
         for (const PlainValue& value : m_adapter.values) {
             if (!value.key.starts_with(patterns)) {
@@ -222,11 +309,18 @@ private:
         return *setting("lora_alpha").number();
     }
 
-    void addProduct(const Tensor& a, std::string_view endOfA, std::string_view endOfB, bool transposed)
+    void addProducts(const Tensor& a, std::string_view endOfA, std::string_view endOfB, bool transposed)
     {
         const std::string prefix = a.key.substr(0, a.key.size() - endOfA.size());
+        for (const std::string& name : targetsOf(nameInBase(prefix) + ".weight")) {
+            addProduct(baseTensor(name), a, prefix, endOfB, transposed);
+        }
+    }
+
+    void addProduct(const Tensor& weight, const Tensor& a, const std::string& prefix, std::string_view endOfB,
+                    bool transposed)
+    {
         const std::string module = nameInBase(prefix);
-        const Tensor& weight = baseTensor(module + ".weight");
         const auto found = m_adapterIndex.find(prefix + std::string(endOfB));
         const Tensor* b = found ? &m_adapter.tensors[*found] : nullptr;
         const bool whole = b != nullptr && a.shape().size() >= 2 && b->shape().size() >= 2 && a.elements() > 0 &&
@@ -246,12 +340,22 @@ private:
         const double factor = alphaOf(module) / (setting("use_rslora").isTrue() ? std::sqrt(rank) : rank);
         SourcePtr& merged = m_merged.try_emplace(weight.stored, weight.stored).first->second;
         const bool isDora = setting("use_dora").isTrue();
-        merged = mappedSource(isDora ? DType::Float32 : weight.dtype(), merged,
-                              productSource(weight.shape(), left, right, static_cast<float>(factor)), addUpdate);
+        const double scale = m_choices.scale;
+        const std::optional<LayerKey> place = layerKeyOf(module);
+        const bool hasMoved = place && !m_choices.layers.empty() && meaningOf(weight.key).layer != place->layer;
+        m_preview.rows.push_back(
+            {weight.key,
+             fmt::format("{} of rank {}, times {}{}", isDora ? "DoRA" : "update", rank, formatNumber(factor * scale),
+                         hasMoved ? fmt::format(", from layer {}", place->layer) : "")});
+        merged = mappedSource(
+            isDora ? DType::Float32 : weight.dtype(), merged,
+            productSource(weight.shape(), left, right, static_cast<float>(isDora ? factor : factor * scale)),
+            addUpdate);
         if (isDora) {
             // A Conv1D or an embedding keeps its outputs on the second axis.
-            merged = mappedSource(weight.dtype(), rescaled(merged, prefix, transposed ? 1 : 0), weight.stored,
-                                  checkAgainstBase);
+            merged = mappedSource(
+                weight.dtype(), rescaled(merged, prefix, transposed ? 1 : 0), weight.stored,
+                [scale](std::span<double> values, std::span<const double> base) { scaleChange(values, base, scale); });
         }
     }
 
@@ -267,6 +371,9 @@ private:
 
     Checkpoint& m_base;
     const Checkpoint& m_adapter;
+    MergeChoices m_choices;
+    std::vector<LayerList> m_lists = layerListsOf(m_base);
+    AdapterPreview m_preview;
     TensorIndex m_adapterIndex;
     bool m_hasConv1D;
     std::unordered_map<std::string, std::size_t> m_baseNames;
@@ -293,18 +400,71 @@ void untieHead(Checkpoint& checkpoint, const Job& job)
     }
 }
 
-} // namespace
-
-void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
+void requireLayersFit(const Checkpoint& checkpoint, const Shape& layers)
 {
-    const Checkpoint adapter = openOther(checkpoint, arguments.text("path"), job);
+    const std::vector<LayerList> lists = layerListsOf(checkpoint);
+    if (std::ranges::count(lists, true, &LayerList::isMain) != 1) {
+        refuse("an adapter's layers can be renumbered only for a model with one list of layers",
+               "merge the adapter before removing layers");
+    }
+    if (layers.size() != lists.front().layers.size()) {
+        refuse(fmt::format("this model has {}, but {} of the adapter's are named",
+                           countOf(lists.front().layers.size(), "layer"), layers.size()),
+               "name one for each");
+    }
+}
+
+AdapterPreview merge(Checkpoint& checkpoint, const Arguments& arguments, bool isPreview, const Job& job)
+{
+    MergeChoices choices{.scale = arguments.optionalNumber("scale").value_or(1),
+                         .skipsMissing = arguments.flag("skip_missing"),
+                         .layers = arguments.optionalSizes("layers"),
+                         .isPreview = isPreview};
+    if (!std::isfinite(static_cast<float>(choices.scale))) {
+        refuse("an adapter's scale must be finite");
+    }
+    if (!choices.layers.empty()) {
+        requireLayersFit(checkpoint, choices.layers);
+    }
+    Checkpoint adapter = openOther(checkpoint, arguments.text("path"), job);
+    choices.alphas = translateForeignAdapter(adapter, checkpoint);
     requireMergeable(adapter);
     if (partsHeadFromEmbedding(adapter)) {
         untieHead(checkpoint, job);
     }
     // An update falls between a quantized weight's codes, and one config cannot declare half a model as quantized.
     decodeWeights(checkpoint, [](const Tensor&) { return true; });
-    LoraMerge(checkpoint, adapter).run(job);
+    return LoraMerge(checkpoint, adapter, std::move(choices)).run(job);
+}
+
+} // namespace
+
+void mergeLora(Checkpoint& checkpoint, const Arguments& arguments, const Job& job)
+{
+    merge(checkpoint, arguments, false, job);
 }
 
 } // namespace wscope::operations
+
+namespace wscope {
+
+AdapterPreview previewAdapter(Checkpoint checkpoint, const Edit& edit, const Job& job)
+{
+    checkedKindOf(edit);
+    AdapterPreview preview = operations::merge(checkpoint, operations::Arguments(edit.arguments), true, job);
+    std::ranges::sort(preview.rows, naturalLess, &AdapterPreview::Row::key);
+    std::ranges::stable_partition(preview.rows, &AdapterPreview::Row::isGone);
+    return preview;
+}
+
+bool hasConv1D(const Checkpoint& checkpoint)
+{
+    return std::ranges::any_of(checkpoint.tensors, operations::isJointAttentionConv1D);
+}
+
+bool namesConv1D(std::string_view key)
+{
+    return contains(key, ".c_") || contains(key, ".q_attn.");
+}
+
+} // namespace wscope

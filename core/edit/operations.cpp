@@ -63,6 +63,16 @@ const std::string& Arguments::text(std::string_view name) const
     return m_fields[name].text();
 }
 
+std::string Arguments::optionalText(std::string_view name) const
+{
+    return m_fields[name].isNone() ? std::string() : text(name);
+}
+
+Shape Arguments::optionalSizes(std::string_view name) const
+{
+    return m_fields[name].isNone() ? Shape() : sizes(name);
+}
+
 std::vector<std::string> Arguments::texts(std::string_view name) const
 {
     return listAt(m_fields, name, "a list of keys",
@@ -207,9 +217,8 @@ void tryReading(std::span<const SourcePtr> sources, const Job& job)
     }
 }
 
-Checkpoint openOther(Checkpoint& checkpoint, const std::string& location, const Job& job)
+void drawOn(Checkpoint& checkpoint, const Checkpoint& other)
 {
-    Checkpoint other = openCheckpoint(location, {}, job);
     for (const CheckpointFile& file : other.files) {
         if (file.bytes && file.role != FileRole::Side) {
             // A whole path tells it from the checkpoint's own files, whose names are relative.
@@ -218,6 +227,12 @@ Checkpoint openOther(Checkpoint& checkpoint, const std::string& location, const 
                                         FileRole::Data, file.size, file.bytes});
         }
     }
+}
+
+Checkpoint openOther(Checkpoint& checkpoint, const std::string& location, const Job& job)
+{
+    Checkpoint other = openCheckpoint(location, {}, job);
+    drawOn(checkpoint, other);
     return other;
 }
 

@@ -15,11 +15,15 @@ public:
     explicit Arguments(const Value& fields) : m_fields(fields) {}
 
     const std::string& text(std::string_view name) const;
+    /// Empty if the field is absent.
+    std::string optionalText(std::string_view name) const;
     std::vector<std::string> texts(std::string_view name) const;
     double number(std::string_view name) const;
     std::optional<double> optionalNumber(std::string_view name) const;
     std::uint64_t size(std::string_view name) const;
     Shape sizes(std::string_view name) const;
+    /// Empty if the field is absent.
+    Shape optionalSizes(std::string_view name) const;
     std::vector<std::int64_t> integers(std::string_view name) const;
     bool flag(std::string_view name) const;
 
@@ -54,7 +58,10 @@ constexpr std::uint64_t elementsInAMoment = 50'000'000;
 /// Reads sources that throw when a value does not fit, so that the edit is refused now. Past elementsInAMoment it
 /// reads nothing, and the scan or the save then reports the value.
 void tryReading(std::span<const SourcePtr> sources, const Job& job);
-/// Opens a checkpoint that an edit draws on, and records its files so that a change to them is noticed.
+/// Records the files of a checkpoint that this one reads from, so that a change to them is noticed.
+void drawOn(Checkpoint& checkpoint, const Checkpoint& other);
+
+/// Opens a checkpoint that an edit draws on.
 Checkpoint openOther(Checkpoint& checkpoint, const std::string& location, const Job& job);
 
 using Operation = void(Checkpoint&, const Arguments&, const Job&);
@@ -73,6 +80,9 @@ Operation untie;
 Operation importTensor;
 Operation blend;
 Operation mergeLora;
+Operation keepLayers;
+Operation keepExperts;
+Operation resizeVocabulary;
 
 Operation fill;
 Operation scale;

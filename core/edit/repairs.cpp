@@ -52,9 +52,22 @@ std::optional<Edit> repairFor(const Finding& finding, const Checkpoint& checkpoi
     if (const auto* strip = std::get_if<repairs::StripPrefix>(&action)) {
         return strip->prefix.empty() ? edits::stripWrappers() : edits::stripPrefix(strip->prefix);
     }
+    if (const auto* renumber = std::get_if<repairs::RenumberLayers>(&action)) {
+        return edits::keepLayers(renumber->layers, renumber->stack);
+    }
     const Tensor* first = finding.keys.empty() ? nullptr : checkpoint.findTensor(finding.keys.front());
     const bool isEditable = first != nullptr && first->stored == first->values && isFloat(first->dtype());
     return isEditable ? std::visit(TensorRepairs{finding, *first}, action) : std::nullopt;
+}
+
+std::optional<Edit> firstRepairOf(std::span<const Finding> findings, const Checkpoint& checkpoint)
+{
+    for (const Finding& finding : findings) {
+        if (std::optional<Edit> repair = repairFor(finding, checkpoint)) {
+            return repair;
+        }
+    }
+    return std::nullopt;
 }
 
 bool needsAnotherCheckpoint(const Finding& finding)

@@ -1,5 +1,6 @@
 #include "core/service/exporting.h"
 
+#include "core/base/numbers.h"
 #include "core/export/write/run.h"
 #include "core/io/location.h"
 #include "core/io/ssh/address.h"
@@ -7,17 +8,62 @@
 #include "core/service/large.h"
 
 #include <algorithm>
+#include <fmt/format.h>
+#include <map>
 #include <mutex>
 #include <ranges>
 
 namespace wscope::service {
+namespace {
 
-ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job)
+std::string summaryOf(const ExportPlan& plan)
 {
-    if (ssh::isAddress(options.output)) {
-        return hosts::preview(checkpoint, options, job);
+    std::map<std::string, std::uint64_t> elements;
+    for (const PlannedTensor& tensor : plan.tensors) {
+        elements[tensor.writtenLabel()] += tensor.isCompanion ? 0 : tensor.written->elements();
     }
-    return {shareLarge(planExport(checkpoint, options, job)), hasInterruptedExport(options.output)};
+    const auto most = std::ranges::max_element(elements, {}, [](const auto& entry) { return entry.second; });
+    const bool hasConfig = std::ranges::count(plan.layout.files, "config.json", &FileLayout::name) > 0;
+    const bool isForLoading = plan.options.inference || plan.options.transformersLayout || !plan.options.like.empty();
+    const std::string what = hasConfig && isForLoading && plan.faults.empty() && infoOf(plan.options.target).splits
+                                 ? "A folder for from_pretrained"
+                                 : fmt::format("One {}", infoOf(plan.options.target).label);
+    const std::string size = formatBytes(plan.outputBytes);
+    if (most == elements.end()) {
+        return fmt::format("{}, {}.", what, size);
+    }
+    return fmt::format("{}, {}{} in {}.", what, size, elements.size() > 1 ? ", mostly" : "", most->first);
+}
+
+} // namespace
+
+ExportPreview preview(const CheckpointPtr& checkpoint, ExportOptions options, const ExportPatterns& patterns,
+                      const Job& job)
+{
+    ExportPreview result;
+    const auto globsOf = [&](const std::string& text) {
+        std::vector<std::string> globs;
+        for (PatternMatch& match : matchPatterns(*checkpoint, text)) {
+            std::ranges::copy(match.globs, std::back_inserter(globs));
+            result.matches.push_back(std::move(match));
+        }
+        return globs;
+    };
+    std::ranges::move(globsOf(patterns.only), std::back_inserter(options.selection.keys));
+    std::ranges::move(globsOf(patterns.leftOut), std::back_inserter(options.selection.drop));
+    for (const std::string& glob : patterns.widensNorms ? normGlobsOf(*checkpoint) : std::vector<std::string>()) {
+        options.casts.push_back({glob, DType::Float32});
+    }
+    for (const CastRule& exception : patterns.exceptions) {
+        for (const std::string& glob : globsOf(exception.glob)) {
+            options.casts.push_back({glob, exception.dtype});
+        }
+    }
+    if (std::ranges::any_of(result.matches, [](const PatternMatch& match) { return match.keys.empty(); })) { return result; }
+if (ssh::isAddress(options.output)) { const ExportPreview there = hosts::preview(checkpoint, options, job); result.plan = there.plan; result.canResume = there.canResume; } else {
+result.plan = shareLarge(planExport(checkpoint, options, job, Auditing::Always)); result.canResume = hasInterruptedExport(options.output); }
+result.summary = summaryOf(*result.plan);
+    return result;
 }
 
 bool haveSameCasts(const ExportPlan& a, const ExportPlan& b)

@@ -1,14 +1,25 @@
 #pragma once
 
 #include "core/export/plan/cast_loss.h"
+#include "core/export/plan/patterns.h"
 #include "core/service/values.h"
 
 namespace wscope {
 
 using PlanPtr = std::shared_ptr<const ExportPlan>;
 
+/// The parts of an export that the window takes in the words of the tree's filter.
+struct ExportPatterns {
+    std::string only;
+    std::string leftOut;
+    std::vector<CastRule> exceptions; // with patterns in place of each glob
+    bool widensNorms = false;         // to float32
+};
+
 struct ExportPreview {
-    PlanPtr plan;
+    PlanPtr plan; // null if a pattern matches nothing
+    std::vector<PatternMatch> matches;
+    std::string summary;    // "A folder for from_pretrained, 269 MB in bfloat16."
     bool canResume = false; // an interrupted export lies at the output
 };
 
@@ -27,7 +38,8 @@ struct ExportOutcome {
 
 namespace service {
 
-ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);
+ExportPreview preview(const CheckpointPtr& checkpoint, ExportOptions options, const ExportPatterns& patterns,
+                      const Job& job);
 /// True if the losses of one plan hold for the other.
 bool haveSameCasts(const ExportPlan& a, const ExportPlan& b);
 bool lossNeedsDownload(const ExportPlan& plan);

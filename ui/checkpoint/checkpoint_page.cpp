@@ -135,7 +135,7 @@ void CheckpointPage::goTo(const Finding& finding)
 
 void CheckpointPage::askToExport(bool onlySelection)
 {
-    auto* dialog = new ExportDialog(m_document->snapshot(), m_browser->scope().keys(), this);
+    auto* dialog = new ExportDialog(*m_document, m_browser->scope().keys(), this);
     if (onlySelection) {
         dialog->chooseSelection();
     }

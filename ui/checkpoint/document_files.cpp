@@ -2,6 +2,7 @@
 
 #include "core/io/location.h"
 #include "core/io/ssh/address.h"
+#include "core/service/editing.h"
 #include "ui/base/locations.h"
 #include "ui/base/recent.h"
 #include "ui/base/saving.h"
@@ -55,9 +56,47 @@ DocumentFiles::DocumentFiles(Document& document)
 
 void DocumentFiles::save()
 {
+    checkThen(&DocumentFiles::saveOverSource);
+}
+
+void DocumentFiles::saveAs()
+{
+    checkThen(&DocumentFiles::saveElsewhere);
+}
+
+void DocumentFiles::checkThen(void (DocumentFiles::*proceed)())
+{
+    const std::vector<Finding> faults = service::loadFaultsIn(*m_document.findings());
+    if (faults.empty()) {
+        (this->*proceed)();
+        return;
+    }
+    const std::optional<Edit> repair = firstRepairOf(faults, *m_document.snapshot()->checkpoint);
+    QString detail = faultsText(faults);
+    QStringList verbs{"Save &anyway"};
+    if (repair) {
+        detail += "\n\nThe repair: " + oneLine(describe(*repair)) + ".";
+        verbs << "&Repair and save";
+    }
+    const std::optional<qsizetype> answer = ask(this, "This would not load as it is.", detail, verbs);
+    if (answer == 0) {
+        (this->*proceed)();
+    } else if (answer) {
+        m_document.apply({*repair},
+                         [this, proceed] { QTimer::singleShot(0, this, [this, proceed] { checkThen(proceed); }); });
+    }
+}
+
+void DocumentFiles::saveHistory()
+{
+    askToSaveRecipe(this, m_document.history());
+}
+
+void DocumentFiles::saveOverSource()
+{
     SaveFormat format = saveFormatOf(*m_document.snapshot()->checkpoint);
     if (!format.isSourceFormat || service::needsDownload(*m_document.original()->checkpoint)) {
-        saveAs();
+        saveElsewhere();
         return;
     }
     if (confirm(this, "Save over " + shortLocation(m_document.location()) + "?",
@@ -68,7 +107,7 @@ void DocumentFiles::save()
     }
 }
 
-void DocumentFiles::saveAs()
+void DocumentFiles::saveElsewhere()
 {
     SaveFormat format = saveFormatOf(*m_document.snapshot()->checkpoint);
     const TargetInfo& target = infoOf(format.options.target);
@@ -171,7 +210,7 @@ void DocumentFiles::reopen(const std::string& location, const Recipe& written)
             const Recipe now = m_document.snapshot()->recipe;
             const Recipe since(std::ranges::mismatch(now, written).in1, now.end());
             m_watcher->watch(opened->checkpoint);
-            m_document.reset(std::move(opened));
+            m_document.reset(std::move(opened), written);
             const QString undone = "The saved file holds edits that you undid while it was being written.";
             if (startsWith(now, written)) {
                 m_recovery->replay(since);

@@ -24,7 +24,10 @@ public:
     /// Over the source, after asking. Where its format cannot be written, this is saveAs.
     void save();
     void saveAs();
+    /// The unsaved edits.
     void saveRecipe();
+    /// Those that were saved too.
+    void saveHistory();
     void applyRecipe();
     /// Opens the source again, and makes the unsaved edits anew on it.
     void reload();
@@ -34,6 +37,10 @@ public:
     void forgetEdits();
 
 private:
+    /// Runs `proceed`, unless the result would not load and the user thinks better of it.
+    void checkThen(void (DocumentFiles::*proceed)());
+    void saveOverSource();
+    void saveElsewhere();
     void write(ExportOptions options);
     /// `written` are the edits that the checkpoint there already holds. Those made since carry over.
     void reopen(const std::string& location, const Recipe& written);

@@ -11,6 +11,7 @@
 #include "ui/compare/pair_browser.h"
 #include "ui/compare/pair_view.h"
 #include "ui/document/document.h"
+#include "ui/export/merge_dialogs.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/basics.h"
 #include "ui/widgets/progress_line.h"
@@ -157,6 +158,13 @@ void ComparisonPage::askForMatching()
     }
 }
 
+void ComparisonPage::askForAdapter()
+{
+    if (const ComparisonStatePtr& state = m_session->state()) {
+        askToExtractAdapter(this, state->comparison.left, state->comparison.right);
+    }
+}
+
 QLayout* ComparisonPage::makeControls()
 {
     QHBoxLayout* controls = row({}, {12, 0, 8, 6});
@@ -178,6 +186,9 @@ QLayout* ComparisonPage::makeControls()
     m_matchValues->setToolTip("Pair the unmatched keys by what they hold, and infer rename rules");
     controls->addWidget(m_matchValues);
     m_matchValues->hide();
+    m_extract = pushButton("Extract LoRA…", this, [this] { askForAdapter(); });
+    controls->addWidget(m_extract);
+    m_extract->hide();
     controls->addWidget(pushButton("Swap sides", this, [this] { swapSides(); }));
     controls->addWidget(pushButton("Matching and tolerance…", this, [this] { askForMatching(); }));
     return controls;
@@ -187,6 +198,8 @@ void ComparisonPage::showState()
 {
     const ComparisonState& state = *m_session->state();
     m_summary->setText(oneLine(state.summary));
+    m_extract->setVisible(state.counts.contains(Status::Changed) && !state.counts.contains(Status::OnlyLeft) &&
+                          !state.counts.contains(Status::OnlyRight));
     m_matchValues->setVisible(state.counts.contains(Status::OnlyLeft) && state.counts.contains(Status::OnlyRight));
     m_conclusions->setText(state.conclusions ? oneLine(state.conclusions->text) : QString());
     m_conclusions->setVisible(!m_conclusions->text().isEmpty());

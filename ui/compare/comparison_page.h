@@ -28,6 +28,10 @@ public:
     bool showsEdits() const override { return m_session->left().edited || m_session->right().edited; }
     void land(const Landing& landing) override;
     void focusFilter() override;
+    std::vector<std::string> modelsToMerge() const override
+    {
+        return {m_session->left().location, m_session->right().location};
+    }
     bool canReload() const override { return true; }
     void reload() override { m_session->refreshSides(true); }
     bool hasReport() const override { return m_session->state() != nullptr; }
@@ -37,6 +41,7 @@ public:
     void goToDifference(int step);
     void swapSides();
     void askForMatching();
+    void askForAdapter();
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -53,6 +58,7 @@ private:
     QLabel* m_conclusions;
     std::map<Status, QToolButton*> m_chips;
     QPushButton* m_matchValues = nullptr;
+    QPushButton* m_extract = nullptr;
     ProgressLine* m_progress;
     Banner* m_notice;
     PairBrowser* m_browser;

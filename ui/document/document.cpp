@@ -51,8 +51,16 @@ Document::Document(SnapshotPtr opened, QObject* parent)
     reset(std::move(opened));
 }
 
-void Document::reset(SnapshotPtr opened)
+Recipe Document::history() const
 {
+    Recipe all = m_savedEdits;
+    all.insert(all.end(), m_snapshot->recipe.begin(), m_snapshot->recipe.end());
+    return all;
+}
+
+void Document::reset(SnapshotPtr opened, const Recipe& written)
+{
+    m_savedEdits.insert(m_savedEdits.end(), written.begin(), written.end());
     cancelEdits();
     m_original = opened;
     m_stats = makeLarge<StatsCache>();

@@ -34,6 +34,10 @@ public:
     void dismiss(const Finding& finding);
     void restoreDismissed();
     bool isEdited() const { return !m_snapshot->recipe.empty(); }
+    /// The edits that saves have written since this tab was opened.
+    const Recipe& savedEdits() const { return m_savedEdits; }
+    /// Those, and then the unsaved ones.
+    Recipe history() const;
     QUndoStack& undoStack() { return m_undoStack; }
 
     ScanState scanState() const { return m_scanState; }
@@ -51,8 +55,8 @@ public:
     std::shared_ptr<const Progress> editProgress() const { return m_edit.isRunning() ? m_edit.progress() : nullptr; }
     /// Drops the edits that have not been made yet.
     void cancelEdits();
-    /// Starts afresh from a checkpoint that was opened again, forgetting the history.
-    void reset(SnapshotPtr opened);
+    /// Starts afresh from a checkpoint that was opened again, and that now holds the edits in `written`.
+    void reset(SnapshotPtr opened, const Recipe& written = {});
     /// For undo and redo.
     SnapshotPtr exchangeSnapshot(SnapshotPtr other);
 
@@ -88,6 +92,7 @@ private:
     FindingsPtr m_allFindings;
     FindingsPtr m_findings; // less the dismissed ones
     std::shared_ptr<StatsCache> m_stats;
+    Recipe m_savedEdits;
     QUndoStack m_undoStack;
     std::vector<WaitingEdit> m_waitingEdits;
     Task m_edit;

@@ -10,6 +10,11 @@ Page::Page(QWidget* parent) : QWidget(parent)
     makeSurface(this);
 }
 
+std::vector<std::string> Page::modelsToMerge() const
+{
+    return location().empty() ? std::vector<std::string>() : std::vector{location()};
+}
+
 void Page::copyCommand()
 {
     const QString line = wscopeCommand(command());

@@ -49,6 +49,8 @@ public:
     /// Whether what is on show includes unsaved edits, which the command would not see.
     virtual bool showsEdits() const { return false; }
 
+    /// The checkpoints that a merge starts with.
+    virtual std::vector<std::string> modelsToMerge() const;
     virtual void land(const Landing& /*landing*/) {}
     virtual void focusFilter() {}
     virtual bool canReload() const { return !location().empty(); }

@@ -26,6 +26,8 @@ public:
     /// Values that would overflow, and the tensors that hold them. Both are 0 until measured.
     std::pair<std::uint64_t, std::size_t> overflows() const;
 
+    bool isMeasured() const { return m_losses->plan != nullptr; }
+
 signals:
     void measured();
     void spareWanted(const std::string& key);

@@ -1,8 +1,10 @@
 #include "ui/export/export_dialog.h"
 
 #include "core/io/location.h"
+#include "core/service/editing.h"
 #include "ui/base/locations.h"
 #include "ui/base/text.h"
+#include "ui/document/document.h"
 #include "ui/export/export_form.h"
 #include "ui/export/export_job.h"
 #include "ui/widgets/banner.h"
@@ -13,12 +15,14 @@
 #include "ui/widgets/tables/table_view.h"
 #include "ui/widgets/view_tabs.h"
 
+#include <QApplication>
+#include <QScrollArea>
 #include <QtWidgets>
 
 namespace wscope::ui {
 namespace {
 
-enum Tab { LossTab, FilesTab, LeftOutTab };
+enum Tab { LossTab, FilesTab, LeftOutTab, MatchesTab };
 
 bool lacksRoom(const ExportPlan& plan)
 {
@@ -36,18 +40,30 @@ std::vector<ShownMetric> metricsOf(const ExportPlan& plan)
 
 } // namespace
 
-ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> selected, QWidget* parent)
-    : Dialog(parent, "Export " + oneLine(titleOf(snapshot->checkpoint->location))), m_snapshot(std::move(snapshot)),
-      m_form(new ExportForm(*m_snapshot->checkpoint, std::move(selected))), m_planner(new Loader),
-      m_verdict(new Banner), m_metrics(new MetricStrip), m_notes(paragraph({}, Tone::Muted)), m_tabs(new ViewTabs),
-      m_loss(new CastLossView), m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
-      m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)), m_hint(new ElidedLabel(Tone::Muted)),
+ExportDialog::ExportDialog(Document& document, std::vector<std::string> selected, QWidget* parent)
+    : Dialog(parent, "Export " + oneLine(titleOf(document.location()))), m_document(document),
+      m_snapshot(document.snapshot()), m_form(new ExportForm(*m_snapshot, std::move(selected))), m_planner(new Loader),
+      m_verdict(new Banner), m_faults(new Banner), m_headline(paragraph()), m_matchCounts(paragraph({}, Tone::Accent)),
+      m_metrics(new MetricStrip), m_notes(paragraph({}, Tone::Muted)), m_tabs(new ViewTabs), m_loss(new CastLossView),
+      m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
+      m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)),
+      m_matches(new ListTableModel({{"Pattern"}, {"Key"}}, this)), m_hint(new ElidedLabel(Tone::Muted)),
       m_copy(menuButton("&Copy command")), m_export(new QPushButton("&Export"))
 {
 
-    resize(1060, 600);
-    m_form->setFixedWidth(fontMetrics().averageCharWidth() * 66);
-    QHBoxLayout* halves = row({m_form});
+    resize(1080, 640);
+    auto* scroller = new QScrollArea;
+    scroller->setWidget(m_form);
+    scroller->setWidgetResizable(true);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scroller->setFixedWidth(std::max(fontMetrics().averageCharWidth() * 68, m_form->minimumSizeHint().width() + 16));
+    connect(qApp, &QApplication::focusChanged, scroller, [scroller](QWidget*, QWidget* focused) {
+        if (scroller->isAncestorOf(focused)) {
+            scroller->ensureWidgetVisible(focused, 0, 8);
+        }
+    });
+    QHBoxLayout* halves = row({scroller});
     halves->setSpacing(0);
     halves->addWidget(makePreview(), 1);
     QVBoxLayout* layout = column(this);
@@ -60,14 +76,20 @@ ExportDialog::ExportDialog(SnapshotPtr snapshot, std::vector<std::string> select
     connect(&m_typingPause, &QTimer::timeout, this, &ExportDialog::plan);
     connect(m_form, &ExportForm::changed, this, [this] {
         m_planner->clear();
+        m_unmatched.clear();
         m_plan = nullptr;
         m_export->setEnabled(false);
         m_copy->setEnabled(false);
         m_typingPause.start();
     });
+    connect(&document, &Document::snapshotChanged, this, [this] {
+        m_snapshot = m_document.snapshot();
+        emit m_form->changed();
+    });
     connect(m_planner, &Loader::failed, this, [this] { showPlan(nullptr); });
     connect(m_loss, &CastLossView::measured, this, &ExportDialog::showVerdict);
     connect(m_loss, &CastLossView::spareWanted, m_form, &ExportForm::spare);
+    showMatches({});
     showPlan(nullptr);
     plan();
 }
@@ -91,14 +113,23 @@ QWidget* ExportDialog::makePreview()
     m_tabs->insertTab(FilesTab, new TableView("Files to write", m_files, {"", "Tensors  ", "888.8 MB"}), "Files");
     m_tabs->insertTab(
         LeftOutTab, new TableView("Left out", m_leftOut, {"optimizer.param_groups.0.weight_decay   ", ""}), "Left out");
+    m_tabs->insertTab(MatchesTab, new TableView("Matches", m_matches, {"a pattern of some length", ""}), "Matches");
+    m_headline->setObjectName("headline");
+    m_headline->setFont(scaledFont(font(), 1.15, QFont::DemiBold));
+    m_headline->setContentsMargins(16, 12, 16, 0);
+    m_matchCounts->setObjectName("matchCounts");
+    m_matchCounts->setContentsMargins(16, 0, 16, 6);
     m_metrics->setObjectName("planMetrics");
     m_notes->setContentsMargins(16, 0, 16, 6);
     auto* preview = new QWidget;
     makeSurface(preview);
     QVBoxLayout* layout = column(preview);
+    layout->addWidget(m_headline);
     layout->addLayout(row({m_metrics}, {16, 12, 16, 8}));
     layout->addWidget(m_notes);
+    layout->addWidget(m_matchCounts);
     layout->addWidget(m_planner);
+    layout->addWidget(m_faults);
     layout->addWidget(m_verdict);
     layout->addWidget(m_tabs, 1);
     return preview;
@@ -133,12 +164,16 @@ void ExportDialog::plan()
     }
     m_planner->load(
         "Planning",
-        [checkpoint = m_snapshot->checkpoint, options](const Job& job) {
-            return service::preview(checkpoint, options, job);
+        [checkpoint = m_snapshot->checkpoint, options, patterns = m_form->patterns()](const Job& job) {
+            return service::preview(checkpoint, options, patterns, job);
         },
         [this](const ExportPreview& planned) {
+            m_summary = oneLine(planned.summary);
+            showMatches(planned.matches);
             showPlan(planned.plan);
-            m_form->offer(planned.plan->outputExists, planned.canResume);
+            if (planned.plan) {
+                m_form->offer(planned.plan->outputExists, planned.canResume);
+            }
         });
 }
 
@@ -171,14 +206,72 @@ void ExportDialog::showPlan(const PlanPtr& plan)
     m_tabs->setTabText(LeftOutTab, QString("Left out (%1)").arg(m_leftOut->rowCount()));
     m_tabs->setAvailable(m_tabs->widget(LeftOutTab), m_leftOut->rowCount() > 0);
     m_tabs->setAvailable(m_loss, plan && std::ranges::any_of(plan->tensors, &PlannedTensor::isCast));
+    showFaults();
     showVerdict();
+}
+
+void ExportDialog::showMatches(const std::vector<PatternMatch>& matches)
+{
+    const auto rows = std::make_shared<std::vector<std::pair<std::string, std::string>>>();
+    QStringList counts;
+    m_unmatched.clear();
+    for (const PatternMatch& match : matches) {
+        const QString pattern = "“" + oneLine(match.pattern) + "”";
+        if (match.keys.empty()) {
+            m_unmatched << pattern;
+        } else if (match.keys.front() != match.pattern) {
+            counts << pattern + " matches " + countText(match.keys.size(), "key") + ".";
+        }
+        for (const std::string& key : match.keys) {
+            rows->emplace_back(match.pattern, key);
+        }
+    }
+    m_matchCounts->setText(counts.join(' '));
+    m_matchCounts->setVisible(!counts.isEmpty());
+    m_matches->setRows(rows->size(), [rows](std::size_t position) {
+        return std::vector<ListTableModel::Text>{{oneLine((*rows)[position].first), Tone::Muted},
+                                                 {oneLine((*rows)[position].second)}};
+    });
+    m_tabs->setTabText(MatchesTab, QString("Matches (%1)").arg(rows->size()));
+    m_tabs->setAvailable(m_tabs->widget(MatchesTab), !rows->empty());
+}
+
+void ExportDialog::showFaults()
+{
+    if (!m_plan || m_plan->faults.empty()) {
+        m_faults->say(Tone::Error, {});
+        return;
+    }
+    m_faults->say(Tone::Error, "This would not load as it is. " + faultsText(m_plan->faults));
+    // An export may have renamed the keys, so the repair is that of the same fault in the document.
+    std::vector<Finding> own = service::loadFaultsIn(*m_snapshot->structuralFindings);
+    std::erase_if(own, [&](const Finding& fault) {
+        return std::ranges::count(m_plan->faults, fault.check, &Finding::check) == 0;
+    });
+    if (const std::optional<Edit> repair = firstRepairOf(own, *m_snapshot->checkpoint)) {
+        QWidget* button = m_faults->addButton("Repair", [this, edit = *repair] {
+            m_document.apply({edit}, {}, [faults = QPointer(m_faults)](const Error& error) {
+                if (faults) {
+                    faults->sayError(error);
+                }
+            });
+        });
+        button->setToolTip(plainToolTip(oneLine(describe(*repair))));
+    }
 }
 
 void ExportDialog::showVerdict()
 {
     const auto [values, tensors] = m_loss->overflows();
     m_verdict->say(Tone::Accent, {});
-    if (m_plan && m_plan->outputExists && !m_plan->options.overwrite) {
+    const QString fits = m_loss->isMeasured() && values == 0 ? " Nothing overflows." : "";
+    m_headline->setText(m_plan ? m_summary + fits : QString());
+    if (!m_unmatched.isEmpty()) {
+        m_verdict->say(
+            Tone::Error,
+            "No key matches " + m_unmatched.join(" or ") +
+                ". Correct it or take it out. Terms with spaces between them must all hold; commas give alternatives.");
+    } else if (m_plan && m_plan->outputExists && !m_plan->options.overwrite) {
         m_verdict->say(Tone::Warning,
                        "Something is already there. Choose another place, or tick “Replace what is there”.");
     } else if (m_plan && lacksRoom(*m_plan)) {

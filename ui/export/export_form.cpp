@@ -8,6 +8,8 @@
 #include "ui/widgets/form_dialog.h"
 #include "ui/widgets/location_box.h"
 
+#include <QButtonGroup>
+#include <QToolButton>
 #include <QtWidgets>
 
 namespace wscope::ui {
@@ -18,8 +20,6 @@ int placeOf(Target target)
     return static_cast<int>(&infoOf(target) - allTargets().data());
 }
 
-enum LayoutChoice { AsStored, ForTransformers, LikeModel };
-enum What { Everything, Inference, Selected };
 enum DTypeChoice { Keep = -1, FromConfig = -2, LikeReference = -3 }; // beside the values of DType
 constexpr const char* filePerTensor = "One file per tensor";
 
@@ -72,16 +72,17 @@ QLabel* labelFor(QLabel* label, QWidget* field)
 
 } // namespace
 
-ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> selected)
-    : m_source(checkpoint.location), m_selected(std::move(selected)), m_form(new QFormLayout(this)),
-      m_what(comboBox("What", {"Everything", "Model for inference"})), m_keys(lineFor("Only", "e.g. model.*  *.bias")),
-      m_drop(lineFor("Leave out", "e.g. optimizer  *.exp_avg")),
-      m_root(lineFor("Root", "A prefix to keep and strip: model")),
+ExportForm::ExportForm(const Snapshot& snapshot, std::vector<std::string> selected)
+    : m_source(snapshot.checkpoint->location), m_selected(std::move(selected)), m_form(new QFormLayout(this)),
+      m_purposes(new QButtonGroup(this)), m_norms(new QCheckBox("Keep norms in float&32")), m_more(new QToolButton),
+      m_what(comboBox("What", {"Everything", "Model for inference"})),
+      m_keys(lineFor("Only", "As the filter, with commas: q_proj, *.bias")),
+      m_drop(lineFor("Leave out", "e.g. optimizer, rng")), m_root(lineFor("Root", "A prefix to keep and strip: model")),
       m_layout(comboBox("Layout", {"As stored", "For transformers", "Like another model"})),
       m_like(new LocationBox("Model to follow", LocationBox::Purpose::Read)),
       m_fill(new QCheckBox("Fill in what is missing from that model")),
       m_renames(lineFor("Rename", "e.g. ^h\\.=>layers.")), m_set(lineFor("Set metadata", "Set: note=final")),
-      m_unset(lineFor("Unset metadata", "Unset: note")), m_dtype(dtypeBox("Dtype", "Keep as stored")),
+      m_unset(lineFor("Unset metadata", "Unset: note")), m_dtype(dtypeBox("Precision", "Keep as stored")),
       m_quantize(comboBox("Quantize", {"No"})),
       m_reference(new LocationBox("Reference checkpoint", LocationBox::Purpose::Read)),
       m_exceptionRows(column(nullptr, {}, 4)),
@@ -91,19 +92,16 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
       m_sideFiles(new LocationBox("Folder with the config and tokenizer", LocationBox::Purpose::ReadFolder)),
       m_output(new LocationBox("Output", LocationBox::Purpose::Write)),
       m_memory(lineFor("Memory", "For buffers: 128 MiB")), m_verify(new QCheckBox("Read it &back to verify")),
-      m_replace(new QCheckBox("Re&place what is there")), m_resume(new QCheckBox("Res&ume the interrupted export"))
+      m_replace(new QCheckBox("Replace what is there")), m_resume(new QCheckBox("Res&ume the interrupted export"))
 {
     m_form->setContentsMargins(16, 12, 16, 8);
     m_form->setVerticalSpacing(6);
+    addPurposes(snapshot);
+    addEssentials();
     addWhat();
-    addDType();
-    addWhere();
-    const bool isFile = checkpoint.files.size() == 1;
-    const Target plain = isFile ? Target::SafetensorsFile : Target::SafetensorsFolder;
-    const Target usual = checkpoint.abilities.usesGgmlNames ? Target::GgufFile : plain;
-    m_format->setCurrentIndex(placeOf(usual));
+    addExceptions();
+    addWriting();
     offer(false, false);
-    followChoices();
 
     for (const QComboBox* box : {m_what, m_layout, m_dtype, m_quantize, m_overflow, m_format, m_splitting}) {
         connect(box, &QComboBox::currentTextChanged, this, &ExportForm::followChoices);
@@ -112,11 +110,12 @@ ExportForm::ExportForm(const Checkpoint& checkpoint, std::vector<std::string> se
                                                                    m_reference, m_like, m_sideFiles, m_memory}) {
         connect(line, &QLineEdit::textChanged, this, &ExportForm::followChoices);
     }
-    for (const QCheckBox* box : {m_fill, m_verify, m_replace, m_resume}) {
+    for (const QCheckBox* box : {m_norms, m_fill, m_verify, m_replace, m_resume}) {
         connect(box, &QCheckBox::toggled, this, &ExportForm::changed);
     }
     connect(m_format, &QComboBox::currentIndexChanged, this, [this] { m_chosenTarget.reset(); });
     connect(m_output, &QLineEdit::textEdited, this, &ExportForm::followTypedExtension);
+    choosePurpose(m_isModel ? Purpose::Transformers : Purpose::Custom);
 }
 
 ExportOptions ExportForm::options() const
@@ -124,7 +123,7 @@ ExportOptions ExportForm::options() const
     ExportOptions options{
         .set = wordsIn(m_set),
         .unset = wordsIn(m_unset),
-        .selection = {m_what->currentIndex() == Selected ? m_selected : wordsIn(m_keys), wordsIn(m_drop)},
+        .selection = {.keys = m_what->currentIndex() == Selected ? m_selected : std::vector<std::string>()},
         .inference = m_what->currentIndex() == Inference,
         .root = m_root->text().trimmed().toStdString(),
         .transformersLayout = m_layout->currentIndex() == ForTransformers,
@@ -141,11 +140,7 @@ ExportOptions ExportForm::options() const
         .verify = m_verify->isChecked(),
         .resume = m_resume->isChecked(),
         .memoryBytes = m_memory->text().trimmed().isEmpty() ? 0 : sizeIn(m_memory->text())};
-    for (const auto& [glob, dtype] : m_exceptions) {
-        for (const std::string& word : wordsIn(glob)) {
-            options.casts.push_back({word, dtypeIn(dtype)});
-        }
-    }
+
     if (m_dtype->currentData() == LikeReference) {
         options.dtypeLike = locationIn(m_reference);
     }
@@ -157,8 +152,20 @@ ExportOptions ExportForm::options() const
     return options;
 }
 
+ExportPatterns ExportForm::patterns() const
+{
+    ExportPatterns patterns{.only = m_keys->isEnabled() ? textIn(m_keys) : "",
+                            .leftOut = textIn(m_drop),
+                            .widensNorms = m_norms->isChecked() && m_norms->isEnabled()};
+    for (const auto& [pattern, dtype] : m_exceptions) {
+        patterns.exceptions.push_back({textIn(pattern), dtypeIn(dtype)});
+    }
+    return patterns;
+}
+
 void ExportForm::chooseSelection()
 {
+    choosePurpose(Purpose::Custom);
     m_what->setCurrentIndex(m_selected.empty() ? Everything : Selected);
 }
 
@@ -174,8 +181,7 @@ void ExportForm::spare(const std::string& key)
         addException();
     }
     QLineEdit* globs = std::ranges::find_if(m_exceptions, keeps)->glob;
-    const QString word = toQt(key).replace('"', R"(""")");
-    globs->setText((globs->text() + " " + (word.contains(' ') ? '"' + word + '"' : word)).trimmed());
+    globs->setText(globs->text().isEmpty() ? toQt(key) : globs->text() + ", " + toQt(key));
 }
 
 void ExportForm::offer(bool replacing, bool resuming)
@@ -183,6 +189,39 @@ void ExportForm::offer(bool replacing, bool resuming)
     for (const auto& [box, offered] : {std::pair(m_replace, replacing), std::pair(m_resume, resuming)}) {
         m_form->setRowVisible(box, offered);
         box->setChecked(box->isChecked() && offered);
+    }
+}
+
+void ExportForm::addEssentials()
+{
+    m_dtype->addItem("As the config says", FromConfig);
+    m_dtype->addItem("As in another checkpoint", LikeReference);
+    for (const quantization::Rounding& rounding : quantization::allRoundings()) {
+        m_quantize->addItem(toQt(rounding.label), toQt(rounding.name));
+    }
+    m_sideFiles->setPlaceholderText("A model's folder, if the source has no config");
+    m_form->addRow("Model", m_like);
+    m_form->addRow("", m_fill);
+    m_form->addRow("&Quantize", m_quantize);
+    m_form->addRow(labelFor(heading("&Precision"), m_dtype), m_dtype);
+    m_form->addRow("Reference", m_reference);
+    m_form->addRow("", m_norms);
+    m_form->addRow("Confi&g from", m_sideFiles);
+    m_form->addRow(labelFor(heading("W&here"), m_output), m_output);
+    m_form->addRow("", m_replace);
+    m_form->addRow("", m_resume);
+    m_more->setText("More: keys, renames, exceptions, format");
+    m_more->setCheckable(true);
+    m_more->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    m_form->addRow(row({m_more, nullptr}, {0, 6, 0, 2}));
+    m_firstFoldedRow = m_form->rowCount();
+    connect(m_more, &QToolButton::toggled, this, &ExportForm::showRelevantRows);
+    for (const QComboBox* box : {m_what, m_layout, m_quantize}) {
+        connect(box, &QComboBox::currentIndexChanged, this, [this, box](int choice) {
+            if (box == m_what ? choice == Inference : choice > 0) {
+                chooseTarget(Target::SafetensorsFolder);
+            }
+        });
     }
 }
 
@@ -196,81 +235,55 @@ void ExportForm::addWhat()
     m_what->setItemData(Inference,
                         "The weights alone, without wrapper prefixes, as a folder that from_pretrained loads",
                         Qt::ToolTipRole);
-    m_renames->setToolTip(plainToolTip("REGEX=>REPLACEMENT, with \\1 for groups. Put spaces between rules."));
-    m_form->addRow(labelFor(heading("&What"), m_what), m_what);
     m_layout->setItemData(ForTransformers,
                           "From Megatron's, torchtitan's, OLMo-core's, Meta's or NeuronX's keys and shapes",
                           Qt::ToolTipRole);
-    m_layout->setItemData(LikeModel, "Its keys, dtypes, config and tokenizer, with this checkpoint's values",
-                          Qt::ToolTipRole);
-    m_form->addRow("L&ayout", m_layout);
-    m_form->addRow("Model", m_like);
-    m_form->addRow("", m_fill);
-    connect(m_layout, &QComboBox::currentIndexChanged, this, [this](int layout) {
-        if (layout != AsStored) {
-            m_format->setCurrentIndex(placeOf(Target::SafetensorsFolder));
-        }
-    });
+    m_renames->setToolTip(plainToolTip("REGEX=>REPLACEMENT, with \\1 for groups. Put spaces between rules."));
+    m_set->setToolTip(
+        plainToolTip(R"(KEY=VALUE, with spaces between them. Quote a value that has spaces: note="my run".)"));
+    m_form->addRow("&What", m_what);
     m_form->addRow("&Only", m_keys);
     m_form->addRow("&Leave out", m_drop);
     m_form->addRow("&Root", m_root);
+    m_form->addRow("L&ayout", m_layout);
     m_form->addRow("Re&name", m_renames);
-    m_set->setToolTip(
-        plainToolTip(R"(KEY=VALUE, with spaces between them. Quote a value that has spaces: note="my run".)"));
     m_form->addRow(labelFor(plainLabel("&Metadata"), m_set), row({m_set, m_unset}));
-    m_form->addItem(new QSpacerItem(0, 8));
-    connect(m_what, &QComboBox::currentIndexChanged, this, [this](int what) {
-        if (what == Inference) {
-            m_format->setCurrentIndex(placeOf(Target::SafetensorsFolder));
-        }
-    });
 }
 
-void ExportForm::addDType()
+void ExportForm::addExceptions()
 {
-    m_dtype->addItem("As the config says", FromConfig);
-    m_dtype->addItem("As in another checkpoint", LikeReference);
-    m_form->addRow(labelFor(heading("&Dtype"), m_dtype), m_dtype);
-    m_form->addRow("Reference", m_reference);
-    for (const quantization::Rounding& rounding : quantization::allRoundings()) {
-        m_quantize->addItem(toQt(rounding.label), toQt(rounding.name));
-    }
-    m_form->addRow("&Quantize", m_quantize);
-    connect(m_quantize, &QComboBox::currentIndexChanged, this, [this](int choice) {
-        if (choice > 0) {
-            m_format->setCurrentIndex(placeOf(Target::SafetensorsFolder));
-        }
-    });
     auto* except = plainLabel("E&xcept");
-    m_form->addRow(except, m_exceptionRows);
+    auto* holder = new QWidget;
+    holder->setLayout(m_exceptionRows);
+    m_form->addRow(except, holder);
     addException();
     except->setBuddy(m_exceptions.front().glob);
     m_form->addRow("On o&verflow", m_overflow);
-    m_form->addItem(new QSpacerItem(0, 8));
 }
 
-void ExportForm::addWhere()
+void ExportForm::addWriting()
 {
     for (const TargetInfo& info : allTargets()) {
         m_format->addItem(toQt(info.label));
     }
     m_splitting->setEditable(true);
-    m_sideFiles->setPlaceholderText("A folder, if the source has none");
-    m_form->addRow(labelFor(heading("&Format"), m_format), m_format);
+    m_form->addRow("&Format", m_format);
     m_form->addRow("File &size", m_splitting);
-    m_form->addRow("Confi&g from", m_sideFiles);
-    m_form->addItem(new QSpacerItem(0, 8));
-    m_form->addRow(labelFor(heading("W&here"), m_output), m_output);
     m_form->addRow("Memor&y", m_memory);
-    for (QCheckBox* box : {m_replace, m_resume, m_verify}) {
-        m_form->addRow("", box);
-    }
+    m_form->addRow("", m_verify);
+}
+
+void ExportForm::chooseTarget(Target target)
+{
+    m_format->setCurrentIndex(placeOf(target));
 }
 
 void ExportForm::addException()
 {
-    const Exception added{lineFor("Except", "e.g. *norm*"), dtypeBox("Dtype of the exception", "keep")};
-    m_exceptionRows->addLayout(row({added.glob, added.dtype}));
+    const Exception added{lineFor("Except", "e.g. lm_head, embed"), dtypeBox("Dtype of the exception", "keep")};
+    auto* line = new QWidget;
+    line->setLayout(row({added.glob, added.dtype}));
+    m_exceptionRows->addWidget(line);
 
     m_exceptions.push_back(added);
     connect(added.dtype, &QComboBox::currentIndexChanged, this, &ExportForm::changed);
@@ -313,12 +326,21 @@ void ExportForm::followChoices()
 
 void ExportForm::showRelevantRows()
 {
+    const bool showsAll = m_more->isChecked();
+    const bool isForInference = m_purpose == Purpose::Transformers || m_purpose == Purpose::Serving;
+    m_more->setArrowType(showsAll ? Qt::DownArrow : Qt::RightArrow);
+    for (int line = m_firstFoldedRow; line < m_form->rowCount(); ++line) {
+        m_form->setRowVisible(line, showsAll);
+    }
+    m_form->setRowVisible(m_quantize, showsAll || m_quantize->currentIndex() > 0 || m_purpose == Purpose::Serving);
+    m_norms->setEnabled(m_dtype->currentData() != Keep);
     m_keys->setEnabled(m_what->currentIndex() != Selected);
     m_form->setRowVisible(m_like, m_layout->currentIndex() == LikeModel);
     m_form->setRowVisible(m_fill, m_layout->currentIndex() == LikeModel);
     m_form->setRowVisible(m_reference, m_dtype->currentData() == LikeReference);
-    m_form->setRowVisible(m_splitting, infoOf(target()).splits);
-    m_form->setRowVisible(m_sideFiles, infoOf(target()).splits);
+    m_form->setRowVisible(m_splitting, showsAll && infoOf(target()).splits);
+    const bool needsConfig = (isForInference && m_lacksConfig) || !m_sideFiles->text().isEmpty();
+    m_form->setRowVisible(m_sideFiles, infoOf(target()).splits && (showsAll || needsConfig));
 }
 
 Target ExportForm::target() const

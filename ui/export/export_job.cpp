@@ -10,6 +10,7 @@
 
 #include <QDir>
 #include <QElapsedTimer>
+#include <QFileInfo>
 #include <QRegularExpression>
 #include <QStandardPaths>
 
@@ -33,6 +34,38 @@ JobRequest exportJob(const QString& verb, const CheckpointPtr& checkpoint, const
             .output = options.output};
 }
 
+QString faultsText(std::span<const Finding> faults)
+{
+    constexpr std::size_t mostShown = 2;
+    QStringList messages;
+    for (const Finding& fault : faults.first(std::min(faults.size(), mostShown))) {
+        messages << oneLine(fault.message);
+    }
+    if (faults.size() > mostShown) {
+        messages << "And " + integerText(faults.size() - mostShown) + " more.";
+    }
+    return messages.join(' ');
+}
+
+std::optional<std::string> runHolding(const std::string& location)
+{
+    static const QRegularExpression step(
+        R"((step|iter(ation)?|checkpoint|ckpt|epoch|update)s?[-_=]?\d|^\d+(\.\w+)?$|_\d{3,}\.\w+$)"
+        R"(|^(checkpoint[-_])?(last|latest|best|final)(\.\w+)?$)",
+        QRegularExpression::CaseInsensitiveOption);
+    static const QRegularExpression holder("^(checkpoints?|ckpts?)$");
+    const auto isNamed = [](const std::string& place, const QRegularExpression& name) {
+        return name.match(toQt(baseName(place))).hasMatch();
+    };
+    // One file or folder of a step may be what was opened.
+    std::string place = isNamed(parentOf(location), step) ? parentOf(location) : location;
+    if (!isNamed(place, step)) {
+        return std::nullopt;
+    }
+    place = parentOf(place);
+    return isNamed(place, holder) ? parentOf(place) : place;
+}
+
 std::string suggestedOutput(const std::string& source, std::string_view suffix, Target target)
 {
     const std::string cache = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation).toStdString();
@@ -40,8 +73,17 @@ std::string suggestedOutput(const std::string& source, std::string_view suffix, 
         isRemote(source) || source.starts_with(cache) || isInSampleRun(source) || contains(source, "/snapshots/");
     const QString stem =
         toQt(titleOf(source)).remove(QRegularExpression(R"(\.(safetensors|pth?(\.tar)?|bin|ckpt|gguf|np[yz])$)"));
-    return joinLocation(elsewhere ? QDir::homePath().toStdString() : parentOf(source),
-                        stem.toStdString() + "-" + std::string(suffix) + std::string(infoOf(target).extension));
+    const std::string name = stem.toStdString() + "-" + std::string(suffix) + std::string(infoOf(target).extension);
+    const std::string home = QDir::homePath().toStdString();
+    if (elsewhere) {
+        return joinLocation(home, name);
+    }
+    const std::optional<std::string> run = runHolding(source);
+    if (!run) {
+        return joinLocation(parentOf(source), name);
+    }
+    const bool hasRoomBeside = *run != home && QFileInfo(toQt(parentOf(*run))).isWritable();
+    return joinLocation(hasRoomBeside ? parentOf(*run) : home, baseName(*run) + "-" + name);
 }
 
 } // namespace wscope::ui

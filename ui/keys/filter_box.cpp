@@ -22,6 +22,19 @@ void FilterBox::beginTyping()
     selectAll();
 }
 
+bool FilterBox::event(QEvent* event)
+{
+    // On X11 a line takes these two as editing keys, which would hide the window's Export and Compare.
+    if (event->type() == QEvent::ShortcutOverride) {
+        const QKeyCombination keys = static_cast<QKeyEvent*>(event)->keyCombination();
+        if (keys == (Qt::CTRL | Qt::Key_E) || keys == (Qt::CTRL | Qt::Key_D)) {
+            event->ignore();
+            return false;
+        }
+    }
+    return QLineEdit::event(event);
+}
+
 void FilterBox::keyPressEvent(QKeyEvent* event)
 {
     if (event->key() == Qt::Key_Down || isEnter(*event)) {

@@ -16,6 +16,7 @@ public:
     std::string terms() const { return text().trimmed().toStdString(); }
 
 protected:
+    bool event(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:

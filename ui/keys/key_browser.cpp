@@ -44,7 +44,7 @@ KeyTreePtr filteredTree(const SnapshotPtr& snapshot, const StatsCache& cache, co
             snapshot->isTensor(item) && snapshot->tensor(item).encoding ? &snapshot->tensor(item) : nullptr;
         const std::optional<std::size_t> weight = member != nullptr ? groups.of(*member).weight : std::nullopt;
         if (weight && isShown(*weight)) {
-            KeyTree::Stored& stored = sections.front().stored[*weight];
+            KeyTree::Stored& stored = sections.front().quantized[*weight];
             stored.key = snapshot->tensor(*weight).key;
             if (member->isCompanion) {
                 stored.companions.push_back({member->key, item});

@@ -40,7 +40,7 @@ KeyTree::KeyTree(std::vector<Section> sections, std::shared_ptr<const void> owne
     m_nodes[root].entryCount = static_cast<std::uint32_t>(m_entries.size());
     attach(root, top, job);
     for (const Section& section : sections) {
-        attachCompanions(section.stored);
+        attachCompanions(section.quantized);
     }
 }
 

@@ -33,7 +33,7 @@ public:
     struct Section {
         std::string label;
         std::vector<Entry> entries;
-        std::unordered_map<std::uint32_t, Stored> stored; // by item
+        std::unordered_map<std::uint32_t, Stored> quantized; // by item
     };
 
     enum class Kind : std::uint8_t {

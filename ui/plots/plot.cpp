@@ -34,6 +34,9 @@ bool isPowerOfTen(double value)
 /// Gives labels the digits that tell them apart, which in a narrow range are more than the axis asks for.
 template <typename Ticker>
 class DistinctLabels final : public Ticker {
+public:
+    explicit DistinctLabels(const QCPAxis* axis) : m_axis(axis) {}
+
 protected:
     QVector<QString> createLabelVector(const QVector<double>& ticks, const QLocale& locale, QChar format,
                                        int precision) override
@@ -45,8 +48,34 @@ protected:
         while (precision < DBL_DECIMAL_DIG && std::ranges::adjacent_find(labels) != labels.end()) {
             labels = Ticker::createLabelVector(ticks, locale, format, ++precision);
         }
+        thinOut(ticks, labels);
         return labels;
     }
+
+private:
+    /// Leaves ticks without a label where the labels would run into each other.
+    void thinOut(const QVector<double>& ticks, QVector<QString>& labels) const
+    {
+        constexpr int margins = 70;
+        if (ticks.size() < 2 || m_axis->orientation() != Qt::Horizontal || m_axis->scaleType() != QCPAxis::stLinear) {
+            return;
+        }
+        const QFontMetrics metrics(m_axis->tickLabelFont());
+        int widest = 0;
+        for (const QString& label : labels) {
+            widest = std::max(widest, metrics.horizontalAdvance(label + "  "));
+        }
+        const double step = ticks[1] - ticks[0];
+        const double spacing = std::max(1, m_axis->parentPlot()->width() - margins) * step / m_axis->range().size();
+        const double every = std::ceil(widest / spacing);
+        for (qsizetype i = 0; i < ticks.size() && every > 1; ++i) {
+            if (std::fmod(std::round(ticks[i] / step), every) != 0) {
+                labels[i].clear();
+            }
+        }
+    }
+
+    const QCPAxis* m_axis;
 };
 
 class IntegralTicker final : public QCPAxisTicker {
@@ -119,9 +148,9 @@ void Plot::setLogarithmic(QCPAxis* axis, bool logarithmic)
 {
     axis->setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
     if (logarithmic) {
-        axis->setTicker(QSharedPointer<DistinctLabels<QCPAxisTickerLog>>::create());
+        axis->setTicker(QSharedPointer<DistinctLabels<QCPAxisTickerLog>>::create(axis));
     } else {
-        axis->setTicker(QSharedPointer<DistinctLabels<QCPAxisTicker>>::create());
+        axis->setTicker(QSharedPointer<DistinctLabels<QCPAxisTicker>>::create(axis));
     }
     axis->ticker()->setTickStepStrategy(QCPAxisTicker::tssReadability);
     axis->setNumberFormat(logarithmic ? "eb" : "g");

@@ -137,6 +137,11 @@ void RunPage::land(const Landing& landing)
     m_view->tabs().choose(landing.view);
 }
 
+std::vector<std::string> RunPage::modelsToMerge() const
+{
+    return m_steps->selectedLocations();
+}
+
 void RunPage::focusFilter()
 {
     m_filter->beginTyping();

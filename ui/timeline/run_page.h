@@ -28,6 +28,7 @@ public:
     std::vector<std::string> command() const override;
     void land(const Landing& landing) override;
     void focusFilter() override;
+    std::vector<std::string> modelsToMerge() const override;
     QString models() const override;
     bool isRun() const override { return true; }
     bool hasReport() const override { return m_timeline != nullptr; }

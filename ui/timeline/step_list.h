@@ -9,7 +9,7 @@ namespace wscope::ui {
 class ListTableModel;
 class TableView;
 
-/// The checkpoints of a run with their health. One can be opened, and two compared.
+/// The checkpoints of a run with their health. One can be opened, two compared, and several averaged.
 class StepList : public QWidget {
     Q_OBJECT
 
@@ -18,6 +18,8 @@ public:
 
     /// As far as it has got.
     void setTimeline(TimelinePtr timeline);
+
+    std::vector<std::string> selectedLocations() const;
 
 signals:
     void openRequested(const std::string& location);
@@ -33,6 +35,7 @@ private:
     TableView* m_table;
     QPushButton* m_open;
     QPushButton* m_compare;
+    QPushButton* m_average;
 };
 
 } // namespace wscope::ui

@@ -18,7 +18,9 @@ Error mustBe(const QLineEdit* field, const std::string& what)
 } // namespace
 
 FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& verb)
-    : Dialog(parent, title), m_form(new QFormLayout), m_refusal(new Banner), m_submitButton(new QPushButton(verb))
+    : Dialog(parent, title), m_form(new QFormLayout), m_refusal(new Banner),
+      m_cancelButton(pushButton("Cancel", this, [this] { reject(); })), m_submitButton(new QPushButton(verb)),
+      m_buttons(row({nullptr, m_cancelButton, m_submitButton}, {16, 8, 16, 12}))
 {
 
     setMinimumWidth(fontMetrics().averageCharWidth() * 80);
@@ -28,8 +30,7 @@ FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& ver
     QVBoxLayout* layout = column(this);
     layout->addLayout(m_form);
     layout->addWidget(m_refusal);
-    layout->addLayout(
-        row({nullptr, pushButton("Cancel", this, [this] { reject(); }), m_submitButton}, {16, 8, 16, 12}));
+    layout->addLayout(m_buttons);
     makePrimary(m_submitButton);
     connect(m_submitButton, &QPushButton::clicked, this, &FormDialog::accept);
     connect(this, &FormDialog::answersChanged, m_refusal, &QWidget::hide);
@@ -69,6 +70,36 @@ LocationBox* FormDialog::addLocation(const QString& label)
     return box;
 }
 
+LocationBox* FormDialog::addOutput(const QString& label)
+{
+    auto* box = new LocationBox("Output", LocationBox::Purpose::Write);
+    m_form->addRow(label, box);
+    connect(box, &QLineEdit::textChanged, this, &FormDialog::answersChanged);
+    return box;
+}
+
+void FormDialog::addButton(const QString& text, std::function<void()> clicked)
+{
+    m_buttons->insertWidget(0, pushButton(text, this, [this, act = std::move(clicked)] {
+                                try {
+                                    act();
+                                } catch (const Error& error) {
+                                    m_refusal->sayError(error);
+                                }
+                            }));
+}
+
+void FormDialog::setRowVisible(QWidget* field, bool visible)
+{
+    m_form->setRowVisible(field, visible);
+}
+
+void FormDialog::stayOpen()
+{
+    m_submitButton->setEnabled(true);
+    m_cancelButton->setText("Close");
+}
+
 void FormDialog::addNote(const QString& text)
 {
     m_form->addRow(paragraph(text, Tone::Muted));
@@ -99,6 +130,7 @@ void FormDialog::refuse(const Error& error)
 void FormDialog::accept()
 {
     m_submitButton->setEnabled(false);
+    m_cancelButton->setText("Cancel");
     try {
         m_submit();
     } catch (const Error& error) {

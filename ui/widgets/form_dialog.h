@@ -6,6 +6,7 @@
 class QCheckBox;
 class QComboBox;
 class QFormLayout;
+class QHBoxLayout;
 class QLineEdit;
 
 namespace wscope::ui {
@@ -24,7 +25,11 @@ public:
     QComboBox* addChoice(const QString& label, const QStringList& items);
     QCheckBox* addSwitch(const QString& text);
     LocationBox* addLocation(const QString& label);
+    LocationBox* addOutput(const QString& label);
     void addNote(const QString& text);
+    /// At the other end of the row of buttons. `clicked` may throw an Error.
+    void addButton(const QString& text, std::function<void()> clicked);
+    void setRowVisible(QWidget* field, bool visible);
     /// Below the fields, across the whole width.
     void addWide(QWidget* widget, int stretch = 1);
 
@@ -33,6 +38,8 @@ public:
     void run(std::function<void()> submit);
     void finish() { QDialog::accept(); }
     void refuse(const Error& error);
+    /// In place of finish, for a dialog that shows its result.
+    void stayOpen();
     void accept() override;
 
 signals:
@@ -41,7 +48,9 @@ signals:
 private:
     QFormLayout* m_form;
     Banner* m_refusal;
+    QPushButton* m_cancelButton;
     QPushButton* m_submitButton;
+    QHBoxLayout* m_buttons;
     std::function<void()> m_submit;
 };
 

@@ -5,6 +5,7 @@
 #include "ui/checkpoint/overview/findings_view.h"
 #include "ui/document/document.h"
 #include "ui/widgets/basics.h"
+#include "ui/window/history_panel.h"
 #include "ui/window/jobs_panel.h"
 
 #include <QtWidgets>
@@ -20,16 +21,14 @@ QString withCount(const QString& name, std::size_t count)
 } // namespace
 
 BottomPanel::BottomPanel(JobQueue& queue)
-    : m_queue(queue), m_findings(new FindingsView(true)), m_jobs(new JobsPanel(queue)), m_history(new QUndoView),
+    : m_queue(queue), m_findings(new FindingsView(true)), m_jobs(new JobsPanel(queue)), m_history(new HistoryPanel),
       m_toggles(new QActionGroup(this)), m_findingsToggle(addPane(m_findings, Qt::CTRL | Qt::Key_1)),
       m_jobsToggle(addPane(m_jobs, Qt::CTRL | Qt::Key_2)), m_historyToggle(addPane(m_history, Qt::CTRL | Qt::Key_3))
 {
     makeSurface(this);
     setMinimumHeight(44);
     m_toggles->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
-    m_history->setEmptyLabel("As it is on disk");
-    m_history->setAccessibleName("History");
-    m_history->setSpacing(3);
+
     const auto follow = [this](std::size_t position) {
         const JobQueue::Entry& entry = m_queue.entries()[position];
         if ((entry.state == JobQueue::State::Waiting && entry.request.isExport) ||
@@ -50,7 +49,7 @@ void BottomPanel::setDocument(Document* document)
     if (document != m_document) {
         m_document = document;
         m_findings->setDocument(document);
-        m_history->setStack(document != nullptr ? &document->undoStack() : nullptr);
+        m_history->setDocument(document);
     }
     for (QAction* toggle : {m_findingsToggle, m_historyToggle}) {
         toggle->setChecked(toggle->isChecked() && document != nullptr);
@@ -109,7 +108,8 @@ void BottomPanel::showCounts()
     m_findingsToggle->setIcon(iconOf(tone));
     m_findingsToggle->setIconVisibleInMenu(false);
     m_jobsToggle->setText(withCount("Jobs", m_queue.activeCount()));
-    m_historyToggle->setText(withCount("History", m_document ? m_document->snapshot()->recipe.size() : 0));
+    m_historyToggle->setText(
+        withCount("History", m_document ? m_document->savedEdits().size() + m_document->snapshot()->recipe.size() : 0));
 }
 
 } // namespace wscope::ui

@@ -6,12 +6,12 @@
 #include <QStackedWidget>
 
 class QActionGroup;
-class QUndoView;
 
 namespace wscope::ui {
 
 class Document;
 class FindingsView;
+class HistoryPanel;
 class JobQueue;
 class JobsPanel;
 
@@ -39,7 +39,7 @@ private:
     QPointer<Document> m_document;
     FindingsView* m_findings;
     JobsPanel* m_jobs;
-    QUndoView* m_history;
+    HistoryPanel* m_history;
     QActionGroup* m_toggles;
     QAction* m_findingsToggle;
     QAction* m_jobsToggle;

@@ -10,6 +10,7 @@
 #include "ui/checkpoint/document_files.h"
 #include "ui/compare/comparison_page.h"
 #include "ui/document/document.h"
+#include "ui/export/merge_dialogs.h"
 #include "ui/keys/key_browser.h"
 #include "ui/plots/figure_widget.h"
 #include "ui/timeline/run_page.h"
@@ -150,6 +151,9 @@ void Menus::fillFile(QMenu* menu)
     m_export->setIconText("Export…");
     menu->addSeparator();
     m_commands->add<Open>(menu, "Save Rec&ipe…", {}, [](Open& page) { page.files().saveRecipe(); }, isEdited);
+    m_commands->add<Open>(
+        menu, "Save History as Recipe…", {}, [](Open& page) { page.files().saveHistory(); },
+        [](Open& page) { return !page.document()->savedEdits().empty(); });
     m_commands->add<Open>(menu, "Appl&y Recipe…", {}, [](Open& page) { page.files().applyRecipe(); });
     menu->addSeparator();
     m_commands->add<RunPage>(menu, "Add or Remove a Second Run…", {}, &RunPage::toggleOtherRun);
@@ -228,6 +232,10 @@ void Menus::fillTools(QMenu* menu)
                               [](Compared& page) { page.goToDifference(-1); });
     m_commands->add<Compared>(menu, "&Swap Sides", {}, &Compared::swapSides);
     m_commands->add<Compared>(menu, "&Matching and Tolerance…", {}, &Compared::askForMatching);
+    menu->addSeparator();
+    m_commands->add<Page>(menu, "Mer&ge Checkpoints…", QKeySequence("Ctrl+M"),
+                          [](Page& page) { askToMerge(&page, page.modelsToMerge()); });
+    m_commands->add<Compared>(menu, "E&xtract LoRA Adapter…", {}, &Compared::askForAdapter);
     menu->addSeparator();
     m_commands->add<CheckpointPage>(
         menu, "Scan the &Values", {}, [](CheckpointPage& page) { page.document()->startScan(); },

@@ -14,7 +14,22 @@
 
 namespace wscope::ui {
 
-Workspace::Workspace(QWidget* parent) : QStackedWidget(parent), m_tabs(new QTabBar)
+namespace {
+
+/// Scrolls rather than shortening a title beyond recognition.
+class PageTabs final : public QTabBar {
+protected:
+    QSize minimumTabSizeHint(int position) const override
+    {
+        constexpr int fewestCharacters = 12;
+        const int spare = fontMetrics().horizontalAdvance(tabText(position).mid(fewestCharacters));
+        return tabSizeHint(position) - QSize(spare, 0);
+    }
+};
+
+} // namespace
+
+Workspace::Workspace(QWidget* parent) : QStackedWidget(parent), m_tabs(new PageTabs)
 {
     m_tabs->setObjectName("pageTabs");
     m_tabs->setExpanding(false);

@@ -37,7 +37,7 @@ std::span<const Check> allChecks()
         {"empty-weight", error, Index, emptyWeights, noLoad},
         {"missing-scale", error, Index, missingScales, broken},
         {"quantization-mismatch", error, Index, quantizationMismatches, noLoad},
-        {"missing-layers", error, Index, missingLayers, noLoad},
+        {"missing-layers", error, Index, missingLayers, noLoad, {repairs::RenumberLayers::label}},
         {"missing-tensor", error, Index, missingTensors, noLoad, {take}},
         {"wrong-shape", error, Index, wrongShapes, noLoad,
             {repairs::Transpose::label, repairs::Reshape::label, config, take}},

@@ -32,6 +32,14 @@ void report(Subject& subject, const Stack& stack, std::uint64_t count, const std
          .why = "A loader fills missing layers with random weights and only logs it, so the model runs and gives "
                 "nonsense.",
          .remedy = "Export the checkpoint again with every shard and pipeline stage, or correct the config."});
+    // In a file, layers that are absent were more likely lost than removed.
+    if (!subject.checkpoint.editDigest.empty()) {
+        repairs::RenumberLayers repair{.stack = std::string(moduleOf(stack.prefix))};
+        for (const auto& [layer, members] : stack.layers) {
+            repair.layers.push_back(layer);
+        }
+        subject.findings.back().repair = offer(std::move(repair));
+    }
 }
 
 /// Of the stacks that a setting may count, the one that comes closest to it.

@@ -49,6 +49,12 @@ struct StripPrefix {
     std::string prefix; // empty for the names of wrappers, wherever they stand
 };
 
+struct RenumberLayers {
+    static constexpr std::string_view label = "renumber the layers";
+    std::string stack;
+    std::vector<std::uint64_t> layers; // those that are there
+};
+
 /// The user must say from which; see repairFrom.
 struct TakeFromCheckpoint {
     static constexpr std::string_view label = "take from another checkpoint";
@@ -59,7 +65,7 @@ struct TakeFromCheckpoint {
 struct Repair {
     std::variant<repairs::ReplaceNotFinite, repairs::ClampAtZero, repairs::SetElement, repairs::Cast,
                  repairs::Transpose, repairs::Reshape, repairs::SetConfig, repairs::StripPrefix,
-                 repairs::TakeFromCheckpoint>
+                 repairs::RenumberLayers, repairs::TakeFromCheckpoint>
         action;
 };
 

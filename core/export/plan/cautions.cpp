@@ -1,12 +1,14 @@
 #include "core/export/plan/cautions.h"
 
+#include "core/analysis/audit/audit.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/formats/opening/folder.h"
 #include "core/formats/opening/open.h"
 #include "core/io/input_errors.h"
-#include "core/checkpoint/encoding.h"
 #include "core/quantization/declaration.h"
+#include "core/quantization/recognition.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -50,8 +52,9 @@ void checkQuantizedWeights(const Checkpoint& written, const ExportOptions& optio
         return value.origin == ValueOrigin::SideFile && quantization::declares(value);
     };
     if (needsConfig && !infoOf(options.target).takesSideFiles && std::ranges::any_of(written.values, isInSideFile)) {
-        cautions.emplace_back("Only the config says how the weights are packed and how large the blocks of their scales "
-                              "are. Keep it beside the export, or export to a folder.");
+        cautions.emplace_back(
+            "Only the config says how the weights are packed and how large the blocks of their scales "
+            "are. Keep it beside the export, or export to a folder.");
     }
 }
 
@@ -65,6 +68,21 @@ bool isPipelineComponent(const Checkpoint& checkpoint)
 }
 
 } // namespace
+
+std::vector<Finding> faultsOf(Checkpoint written, Target target)
+{
+    // What is wrong with the source's files, such as a dangerous pickle, is not written again.
+    written.findings.clear();
+    written.damage.clear();
+    written.pickleGlobals.clear();
+    attachEncodings(written);
+    if (!infoOf(target).takesSideFiles) {
+        std::erase_if(written.values, [](const PlainValue& value) { return value.origin == ValueOrigin::SideFile; });
+    }
+    std::vector<Finding> faults = auditStructure(written).findings;
+    std::erase_if(faults, [](const Finding& finding) { return finding.severity != Severity::Error; });
+    return faults;
+}
 
 Cautions cautionsOn(const Checkpoint& written, const ExportOptions& options, const Job& job)
 {

@@ -38,7 +38,7 @@ void listTensors(Checkpoint written, std::vector<Tensor> origins, ExportPlan& pl
     }
 }
 
-void runStages(ExportPlan& plan, const Job& job)
+void runStages(ExportPlan& plan, Auditing auditing, const Job& job)
 {
     StageContext context{.options = plan.options, .job = job, .source = plan.source};
     Checkpoint checkpoint = *plan.source;
@@ -55,6 +55,9 @@ void runStages(ExportPlan& plan, const Job& job)
     plan.stagesDigest = digest.finish();
     plan.sourceBytes = context.selectedBytes;
     std::ranges::move(cautionsOn(checkpoint, plan.options, job), std::back_inserter(context.notes));
+    if (auditing == Auditing::Always || !checkpoint.editDigest.empty()) {
+        plan.faults = faultsOf(checkpoint, plan.options.target);
+    }
     plan.layout = layOut(checkpoint, plan.options.target, plan.options.layout);
     plan.layout.leftOut.insert(plan.layout.leftOut.begin(), context.leftOut.begin(), context.leftOut.end());
     plan.layout.notes.insert(plan.layout.notes.begin(), context.notes.begin(), context.notes.end());
@@ -86,13 +89,13 @@ std::string PlannedTensor::writtenLabel() const
     return encoding && !isCompanion ? encoding->label : std::string(nameOf(written->dtype()));
 }
 
-ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job)
+ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job, Auditing auditing)
 {
     ExportPlan plan{.source = std::move(source), .options = options};
     plan.opened = plan.source;
     plan.options.output = normaliseLocation(options.output);
     checkOutputName(plan.options);
-    runStages(plan, job);
+    runStages(plan, auditing, job);
     for (const FileLayout& file : plan.layout.files) {
         plan.outputBytes += file.size;
     }

@@ -38,10 +38,15 @@ struct ExportPlan {
     std::optional<std::uint64_t> freeBytes; // where they will go
     bool outputExists = false;
     CheckpointPtr opened; // what was given, before a recipe or a reference made `source` of it
+    /// Why the result would not load, as far as its keys, shapes and config show. Empty unless it was audited.
+    std::vector<Finding> faults;
 };
+
+enum class Auditing { IfEdited, Always };
 
 /// Throws if the export cannot be done as asked. It may open a reference checkpoint, and with
 /// OverflowPolicy::KeepDType it reads the tensors that could overflow, so it belongs in a job.
-ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job = {});
+ExportPlan planExport(CheckpointPtr source, const ExportOptions& options, const Job& job = {},
+                      Auditing auditing = Auditing::IfEdited);
 
 } // namespace wscope

@@ -1,12 +1,14 @@
 #include "core/export/write/run.h"
 
 #include "core/base/text.h"
+#include "core/export/plan/output_place.h"
 #include "core/export/plan/replacement.h"
 #include "core/export/write/publish.h"
 #include "core/export/write/share_writer.h"
 #include "core/export/write/writing.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <fmt/format.h>
 
 namespace wscope {
@@ -84,6 +86,20 @@ void checkOutput(const ExportPlan& plan)
     if (!plan.options.overwrite && isOccupied(output, wantsFolder(plan))) {
         throw Error(ErrorKind::Exists, output, "it already exists",
                     "choose another name, or have it replaced (--overwrite)");
+    }
+}
+
+void checkAdapterOutput(const ExportOptions& options, const Checkpoint& base, const Checkpoint& tuned)
+{
+    for (const Checkpoint* model : {&base, &tuned}) {
+        if (std::error_code absent; std::filesystem::equivalent(options.output, model->location, absent)) {
+            throw Error(ErrorKind::Invalid, options.output, "it is one of the two models",
+                        "write the adapter to a new folder");
+        }
+    }
+    if (!options.overwrite && isOccupied(options.output, true)) {
+        throw Error(ErrorKind::Exists, options.output, "it is already there",
+                    "choose another place, or replace it (--overwrite)");
     }
 }
 

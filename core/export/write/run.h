@@ -7,6 +7,9 @@ namespace wscope {
 /// Throws if something is in the way that may not, or cannot, be replaced.
 void checkOutput(const ExportPlan& plan);
 
+/// The same for an adapter that is yet to be extracted, which takes long. It must not land in either model's folder.
+void checkAdapterOutput(const ExportOptions& options, const Checkpoint& base, const Checkpoint& tuned);
+
 /// Checks for room, writes to a staging place, flushes, verifies if asked, and publishes by renaming.
 /// If it fails or is cancelled, nothing is left and any older output is whole. If the process is killed, or if
 /// `resume` was set, the staging place stays, and a run with `resume` carries on from there.

@@ -32,8 +32,10 @@ void noteOtherCopies(const Folder& folder, CheckpointBuilder& builder)
             const std::string path = folder.path(entry.name);
             const std::uint64_t size = entry.size > 0 ? entry.size : statLocation(path).value_or(entry).size;
             builder.listIgnored(path, size);
-            others.push_back(entry.name);
-            bytes += size;
+            if (!entry.name.ends_with(".json")) {
+                others.push_back(entry.name);
+                bytes += size;
+            }
         }
     }
     if (!others.empty()) {

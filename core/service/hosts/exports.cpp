@@ -115,7 +115,7 @@ ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& opti
         plan.outputBytes = there.outputBytes;
         plan.layout.notes = there.notes;
     }
-    return {shareLarge(std::move(plan)), there.canResume};
+    return {.plan = shareLarge(std::move(plan)), .canResume = there.canResume};
 }
 
 ExportOutcome write(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job)

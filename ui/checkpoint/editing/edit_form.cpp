@@ -3,11 +3,13 @@
 #include "core/checkpoint/encoding.h"
 #include "ui/base/text.h"
 #include "ui/checkpoint/editing/field_controls.h"
+#include "ui/checkpoint/editing/surgery_forms.h"
 #include "ui/document/document.h"
 
 #include <QComboBox>
 #include <QLineEdit>
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace wscope::ui {
@@ -79,8 +81,13 @@ bool suits(EditNeeds needs, const Scope& scope)
 
 void askToEdit(const EditKind& kind, const EditTarget& target)
 {
-    if (kind.name == "strip_prefix") {
-        askToChangePrefix(target);
+    static const std::map<std::string_view, void (*)(const EditTarget&)> ownForms{
+        {"strip_prefix", askToChangePrefix}, {"keep_layers", askToKeepLayers},
+        {"keep_experts", askToKeepExperts},  {"resize_vocabulary", askToResizeVocabulary},
+        {"merge_lora", askToMergeAdapter},
+    };
+    if (const auto own = ownForms.find(kind.name); own != ownForms.end()) {
+        own->second(target);
         return;
     }
     EditDialog* dialog = nullptr;

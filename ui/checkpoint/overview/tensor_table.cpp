@@ -54,6 +54,9 @@ TensorTable::TensorTable(Document& document)
     QHeaderView* header = m_table->horizontalHeader();
     header->setSortIndicator(-1, Qt::AscendingOrder);
     header->setSortIndicatorShown(true);
+    // Faults must be in sight in a narrow window too.
+    header->moveSection(TensorTableModel::NaN, TensorTableModel::Outline);
+    header->moveSection(TensorTableModel::Inf, TensorTableModel::Outline + 1);
     m_table->setStretchMinimum(fontMetrics().averageCharWidth() * 39);
     m_table->setCopier([this] { copyRows(); });
 

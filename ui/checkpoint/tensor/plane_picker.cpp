@@ -2,18 +2,21 @@
 
 #include "ui/widgets/basics.h"
 
+#include <QGridLayout>
 #include <QtWidgets>
 
 namespace wscope::ui {
 
 PlanePicker::PlanePicker(bool vectorAsColumn)
     : m_vectorAsColumn(vectorAsColumn), m_rows(comboBox("Axis of the rows")),
-      m_columns(comboBox("Axis of the columns")), m_sliders(row({}))
+      m_columns(comboBox("Axis of the columns")), m_sliders(new QGridLayout)
 {
-    QHBoxLayout* layout =
-        row({plainLabel("Rows", Tone::Muted), m_rows, plainLabel("Columns", Tone::Muted), m_columns}, {16, 6, 16, 0});
-    layout->addLayout(m_sliders, 1);
-    setLayout(layout);
+    QVBoxLayout* layout = column(this, {16, 6, 16, 0}, 4);
+    layout->addLayout(
+        row({plainLabel("Rows", Tone::Muted), m_rows, plainLabel("Columns", Tone::Muted), m_columns, nullptr}));
+    layout->addLayout(m_sliders);
+    m_sliders->setHorizontalSpacing(16);
+    m_sliders->setVerticalSpacing(4);
     setMinimumWidth(1);
     connect(m_rows, &QComboBox::activated, [this](int axis) { chooseAxis(m_plane.rowAxis, m_plane.columnAxis, axis); });
     connect(m_columns, &QComboBox::activated,
@@ -68,10 +71,12 @@ void PlanePicker::showControls()
     for (std::size_t axis = 0; axis < m_shape.size(); ++axis) {
         axes << QString("axis %1 (%2)").arg(axis).arg(m_shape[axis]);
         if (axis != m_plane.rowAxis && axis != m_plane.columnAxis && m_shape[axis] > 1) {
-            m_sliders->addWidget(sliderFor(axis), 1);
+            constexpr int across = 3;
+            const int place = m_sliders->count();
+            m_sliders->addWidget(sliderFor(axis), place / across, place % across);
         }
     }
-    m_sliders->addStretch();
+
     for (const auto& [box, axis] : {std::pair(m_rows, *m_plane.rowAxis), std::pair(m_columns, *m_plane.columnAxis)}) {
         box->clear();
         box->addItems(axes);
@@ -97,7 +102,7 @@ QWidget* PlanePicker::sliderFor(std::size_t axis)
         emit positionChanged();
     });
     auto* holder = new QWidget;
-    holder->setLayout(row({plainLabel(name, Tone::Muted), slider, number}, {8, 0, 0, 0}));
+    holder->setLayout(row({plainLabel(name, Tone::Muted), slider, number}));
     return holder;
 }
 

@@ -5,7 +5,7 @@
 #include <QWidget>
 
 class QComboBox;
-class QHBoxLayout;
+class QGridLayout;
 
 namespace wscope::ui {
 
@@ -39,7 +39,7 @@ private:
     Plane m_plane;
     QComboBox* m_rows;
     QComboBox* m_columns;
-    QHBoxLayout* m_sliders;
+    QGridLayout* m_sliders;
 };
 
 } // namespace wscope::ui

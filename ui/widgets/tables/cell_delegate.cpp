@@ -42,14 +42,29 @@ void paintText(QPainter& painter, QRect area, const QStyleOptionViewItem& option
 
 QString elidedKey(const QString& key, const QFontMetrics& metrics, int width)
 {
-    static const QRegularExpression layerNumber(R"((?<=[a-z])\.\d+\.)");
-    const qsizetype cut = metrics.horizontalAdvance(key) > width ? key.indexOf(layerNumber) : -1;
-    if (cut < 0) {
+    // The front, the layer's number, the way to the module, the module, and its leaf.
+    static const QRegularExpression outline(R"(^(|.*?[a-z])((?:^|\.)\d+\.)(.*?)([^.]+)(\.(?:weight|bias).*|\.[^.]+)$)");
+    const QRegularExpressionMatch match =
+        metrics.horizontalAdvance(key) > width ? outline.match(key) : QRegularExpressionMatch();
+    if (!match.hasMatch()) {
         return metrics.elidedText(key, Qt::ElideMiddle, width);
     }
-    const int roomInFront = std::max(width / 3, width - metrics.horizontalAdvance(key.mid(cut)) - 1);
-    const QString front = metrics.elidedText(key.left(cut), Qt::ElideRight, roomInFront);
-    return front + metrics.elidedText(key.mid(cut), Qt::ElideMiddle, width - metrics.horizontalAdvance(front));
+    QStringList parts = match.capturedTexts().mid(1);
+    const auto shorten = [&](int part, int least) {
+        const int own = metrics.horizontalAdvance(parts[part]);
+        const int room = std::max(least, own - (metrics.horizontalAdvance(parts.join("")) - width) - 1);
+        if (room < own) {
+            parts[part] = metrics.elidedText(parts[part], Qt::ElideRight, room);
+        }
+    };
+    // A module's name, and most of all its start, is what tells a row from its neighbours, so it gives way last.
+    const int dots = metrics.horizontalAdvance("…") + 1;
+    shorten(0, width / 3);
+    shorten(2, dots);
+    shorten(3, metrics.horizontalAdvance(parts[3].left(6)) + dots);
+    shorten(0, dots);
+    shorten(4, metrics.horizontalAdvance(parts[4].left(2)) + dots);
+    return metrics.elidedText(parts.join(""), Qt::ElideRight, width);
 }
 
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const

@@ -4,7 +4,7 @@
 
 namespace wscope::ui {
 
-/// Shortened in the middle, but around a layer's number, which is often all that tells two rows apart.
+/// Shortened around a layer's number and a module's name, which are often all that tells two rows apart.
 QString elidedKey(const QString& key, const QFontMetrics& metrics, int width);
 
 /// Paints the roles of CellRole. A row's mark follows its text, so that names stay in line.
