@@ -205,7 +205,7 @@ private Q_SLOTS:
         writeFileAtomically(driver.scratch("lora/adapter_config.json"),
                             R"({"peft_type": "LORA", "r": 1, "lora_alpha": 2})");
         driver.open(driver.scratch("base.safetensors"));
-        driver.trigger("Merge a LoRA");
+        driver.trigger("Merge Adapter");
         driver.type("Adapter", driver.scratch("lora").c_str());
         driver.press("Merge");
         settle();

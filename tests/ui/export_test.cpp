@@ -41,8 +41,8 @@ private Q_SLOTS:
         const std::string output = driver.scratch("model");
         driver.open(sampleStep(300));
         driver.trigger("Export");
-        driver.choose("What", "Model for inference");
-        driver.choose("Dtype", "bfloat16");
+        driver.press("Loading in transformers");
+        driver.choose("Precision", "bfloat16");
         driver.type("Output", output.c_str());
         QTRY_COMPARE(driver.metric("planMetrics", "Tensors"), "39");
         QTRY_COMPARE(driver.metric("lossMetrics", "Would overflow"), "0");
@@ -64,7 +64,7 @@ private Q_SLOTS:
         writeSafetensors(driver.scratch("a.safetensors"), {{"huge", {2}, {1e6, 1}}, {"tiny", {2}, {1e-10, 1}}});
         driver.open(driver.scratch("a.safetensors"));
         driver.trigger("Export");
-        driver.choose("Dtype", "float16");
+        driver.choose("Precision", "float16");
         QTRY_COMPARE(driver.metric("lossMetrics", "Would overflow"), "1");
         QCOMPARE(driver.metric("lossMetrics", "Flushed to zero"), "1");
         QVERIFY(!driver.get<QPushButton>("Export").isEnabled());
@@ -132,7 +132,7 @@ private Q_SLOTS:
         driver.open(driver.scratch("it's.safetensors"));
         driver.trigger("Export");
         driver.type("Output", driver.scratch("out.pt").c_str());
-        driver.choose("Dtype", "bfloat16");
+        driver.choose("Precision", "bfloat16");
         QTRY_VERIFY(driver.get<QPushButton>("Copy command").isEnabled());
         driver.trigger("For Slurm, as 16");
         const QString command = QGuiApplication::clipboard()->text();

@@ -162,7 +162,7 @@ private Q_SLOTS:
     {
         Driver driver;
         openThreeTensors(driver);
-        driver.pressKeys("Ctrl+E, Alt+D, Down, Alt+X, A");
+        driver.pressKeys("Ctrl+E, Alt+P, Down, Alt+X, A");
         const QStringList expected{"Dtype of the exception", "Except", "Dtype of the exception", "On overflow"};
         QCOMPARE(tabThrough(driver, expected.size()), expected);
         driver.answerNext(driver.scratch("chosen.safetensors").c_str());

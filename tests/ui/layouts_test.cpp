@@ -28,7 +28,7 @@ private Q_SLOTS:
         const std::string output = driver.scratch("model");
         driver.open(source);
         driver.trigger("Export");
-        driver.choose("Layout", "For transformers");
+        driver.press("Loading in transformers");
         driver.type("Output", output.c_str());
         settle();
         driver.press("Export");

@@ -43,7 +43,7 @@ private Q_SLOTS:
         const std::string output = driver.scratch("fp8");
         driver.open(sampleStep(100));
         driver.trigger("Export");
-        driver.choose("What", "Model for inference");
+        driver.press("Serving, quantized");
         driver.choose("Quantize", "fp8, a scale for each row");
         driver.type("Output", output.c_str());
         QTRY_COMPARE(driver.metric("lossMetrics", "Tensors rounded"), "28");

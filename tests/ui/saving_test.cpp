@@ -125,6 +125,7 @@ private Q_SLOTS:
         Driver driver;
         driver.open(sampleStep(100));
         driver.trigger("Export");
+        driver.press("More");
         const QString format = driver.get<QComboBox>("Format").currentText();
         driver.type("Output", driver.scratch("run.pt").c_str());
         QVERIFY(driver.get<QComboBox>("Format").currentText() != format);
