@@ -71,6 +71,7 @@ private Q_SLOTS:
         driver.type("Value", "mended");
         driver.press("Set");
         settle();
+        driver.answerNext("Save anyway"); // The sample has a transposed weight too.
         driver.answerNext(driver.scratch("clean.pt").c_str());
         driver.trigger("Save As");
 

@@ -44,6 +44,7 @@ private Q_SLOTS:
         driver.open(sampleStep(100));
         driver.trigger("Export");
         driver.press("Serving, quantized");
+        driver.choose("Precision", "Keep as stored");
         driver.choose("Quantize", "fp8, a scale for each row");
         driver.type("Output", output.c_str());
         QTRY_COMPARE(driver.metric("lossMetrics", "Tensors rounded"), "28");

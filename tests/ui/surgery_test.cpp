@@ -17,8 +17,7 @@ std::string writeModel(const Driver& driver, const QString& name, float offset =
 {
     const std::string folder = driver.scratch(name);
     QDir().mkpath(folder.c_str());
-    std::vector<Floats> tensors{{"model.embed_tokens.weight", {2, 2}, {1, 2, 3, 6}},
-                                {"model.norm.weight", {2}, {1, 1}}};
+    std::vector<Floats> tensors{{"model.embed_tokens.weight", {2, 1}, {1, 3}}, {"model.norm.weight", {2}, {1, 1}}};
     for (int layer = 0; layer < 4; ++layer) {
         tensors.push_back({"model.layers." + std::to_string(layer) + ".fc.weight",
                            {2, 2},
@@ -71,7 +70,7 @@ private Q_SLOTS:
 
         const Checkpoint saved = openCheckpoint(driver.scratch("saved"));
         QCOMPARE(valuesOf(saved, "model.layers.1.fc.weight"), (std::vector<double>{9, 15, 11, 19}));
-        QCOMPARE(valuesOf(saved, "model.embed_tokens.weight"), (std::vector<double>{1, 2, 3, 6, 2, 4}));
+        QCOMPARE(valuesOf(saved, "model.embed_tokens.weight"), (std::vector<double>{1, 3, 2}));
         QCOMPARE(saved.findValue("config.num_hidden_layers")->value, Value(2));
         QCOMPARE(saved.findValue("config.vocab_size")->value, Value(3));
         driver.trigger("History");
