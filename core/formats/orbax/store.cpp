@@ -49,7 +49,7 @@ ByteSourcePtr Store::find(const std::string& key, CheckpointBuilder& builder) co
 void Store::countChunks(std::uint64_t count) const
 {
     constexpr std::uint64_t mostChunks = 1'000'000;
-    if (count > mostChunks || (m_chunks += count) > mostChunks) {
+    if (count > mostChunks || m_chunks.fetch_add(count) + count > mostChunks) {
         throw pastLimit(location(), "chunks in a tree", mostChunks);
     }
 }

@@ -32,7 +32,7 @@ std::optional<std::string> prefixOf(const Folder& folder, const std::string& cho
     if (chosen == "checkpoint") {
         return latestPrefix(folder);
     }
-    const std::string stem = chosen.substr(0, chosen.rfind('.'));
+    std::string stem = chosen.substr(0, chosen.rfind('.'));
     if (chosen.ends_with(".meta") && folder.hasFile(stem + std::string(indexExtension))) {
         return stem;
     }
