@@ -71,8 +71,9 @@ std::string suggestedOutput(const std::string& source, std::string_view suffix, 
     const std::string cache = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation).toStdString();
     const bool elsewhere =
         isRemote(source) || source.starts_with(cache) || isInSampleRun(source) || contains(source, "/snapshots/");
-    const QString stem =
-        toQt(titleOf(source)).remove(QRegularExpression(R"(\.(safetensors|pth?(\.tar)?|bin|ckpt|gguf|np[yz])$)"));
+    const QString stem = toQt(titleOf(source))
+                             .remove(QRegularExpression(
+                                 R"(\.(safetensors|pth?(\.tar)?|bin|ckpt|gguf|np[yz]|h5|keras|onnx|msgpack|pt2)$)"));
     const std::string name = stem.toStdString() + "-" + std::string(suffix) + std::string(infoOf(target).extension);
     const std::string home = QDir::homePath().toStdString();
     if (elsewhere) {
