@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CORE = """
     base kernels io containers tensor checkpoint conventions training quantization layouts formats
     analysis/statistics analysis/maps analysis/spectra analysis/compare analysis/audit analysis/timeline analysis/report
-    edit merge export/plan export/write service
+    edit export/plan merge export/write service
 """
 UI = """
     base widgets plots document keys checkpoint/editing checkpoint/tensor checkpoint/overview export checkpoint

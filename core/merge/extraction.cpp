@@ -15,6 +15,7 @@
 #include "core/edit/edited_sources.h"
 #include "core/edit/lora.h"
 #include "core/edit/operations.h"
+#include "core/export/plan/inference.h"
 #include "core/formats/side_files/side_files.h"
 #include "core/merge/partners.h"
 
@@ -118,10 +119,11 @@ private:
         const bool byTuned = &m_named == &m_tuned;
         const std::vector<SourcePtr> partners =
             partnersOf(m_named, byTuned ? m_base : m_tuned, m_options.selection, m_job);
+        const std::vector<std::optional<std::string>> names = inferenceNames(m_named);
         for (std::size_t i = 0; i < partners.size(); ++i) {
-            if (const Tensor& tensor = m_named.tensors[i]; partners[i]) {
-                m_weights.push_back({loadedNameOf(logicalKeyOf(tensor)), byTuned ? partners[i] : tensor.values,
-                                     byTuned ? tensor.values : partners[i]});
+            if (const Tensor& tensor = m_named.tensors[i]; partners[i] && names[i]) {
+                m_weights.push_back({loadedNameOf(tensor.isEncoded() ? logicalKeyOf(tensor) : *names[i]),
+                                     byTuned ? partners[i] : tensor.values, byTuned ? tensor.values : partners[i]});
             }
         }
     }

@@ -122,7 +122,7 @@ def extract_lora_gives_the_tuned_logits(ws):
 def extract_lora_says_what_it_keeps(ws):
     base = {"fc.weight": randn(40, 30), "gain": randn(3)}
     tuned = {key: value + randn(value.shape) for key, value in base.items()}
-    paths = save(base, "base.pt"), save(tuned, "tuned.safetensors")
+    paths = save({"state_dict": base}, "base.pt"), save(tuned, "tuned.safetensors")
     matrix, gain = ws.json("extract-lora", *paths, "adapter", "--rank", 5)["tensors"]
     energy = torch.linalg.svdvals(tuned["fc.weight"] - base["fc.weight"]).square()
     need(abs(matrix["kept"] - energy[:5].sum() / energy.sum()) < 1e-4, f"kept: {matrix['kept']}")
