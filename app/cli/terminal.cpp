@@ -2,12 +2,14 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/base/waiting.h"
 
 #include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <utility>
 
 namespace wscope::cli {
 namespace {
@@ -65,11 +67,17 @@ Terminal::~Terminal()
 void Terminal::watch(const std::stop_token& done)
 {
     std::condition_variable_any never;
+    std::string toldWait;
     std::unique_lock lock(m_mutex);
     for (int tick = 1;
          !never.wait_for(lock, done, std::chrono::milliseconds(40), [&] { return done.stop_requested(); }); ++tick) {
         if (interrupted) {
             m_cancel.request_stop();
+        }
+        if (const std::string wait = WaitNotice::current();
+            std::exchange(toldWait, wait) != wait && !wait.empty() && !m_quiet) {
+            eraseBar();
+            std::fputs(fmt::format("wscope is {}.\n", printable(wait)).c_str(), stderr);
         }
         if (const Progress::Status status = m_progress.read();
             m_showsBar && !m_midLine && tick % 5 == 0 && status.totalBytes > 0) {

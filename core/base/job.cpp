@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/numbers.h"
+#include "core/base/waiting.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -21,6 +22,9 @@ double Progress::Status::fraction() const
 std::string Progress::Status::describe() const
 {
     std::string text = fmt::format("{}%", static_cast<int>(fraction() * 100));
+    if (const std::string wait = WaitNotice::current(); !wait.empty()) {
+        return text + " · " + wait;
+    }
     if (secondsLeft) {
         text += fmt::format(" · {}/s · {} left", formatBytes(static_cast<std::uint64_t>(bytesPerSecond)),
                             formatDuration(*secondsLeft));

@@ -100,17 +100,20 @@ void appendJsonText(std::string& out, std::string_view text)
     if (std::ranges::none_of(text, [](char c) { return needsCare[static_cast<unsigned char>(c)]; })) {
         out += text;
     } else {
+        std::string escaped;
         for (const char c : validUtf8(text)) {
             if (c == '"' || c == '\\') {
-                out.append(1, '\\').append(1, c);
+                escaped.append(1, '\\').append(1, c);
             } else if (c == '\n') {
-                out += "\\n";
+                escaped += "\\n";
             } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-                out += fmt::format("\\u{:04x}", static_cast<int>(c));
+                escaped += fmt::format("\\u{:04x}", static_cast<int>(c));
             } else {
-                out += c;
+                escaped += c;
             }
         }
+        // JSON is read on terminals too, and it spells the controls beyond ASCII as printable does.
+        out += printable(escaped);
     }
     out += '"';
 }

@@ -200,6 +200,15 @@ std::string shellWord(std::string_view text)
     if (!text.empty() && text.find_first_not_of(safe) == std::string_view::npos) {
         return std::string(text);
     }
+    if (printable(text) != text) {
+        // Pasted as they are, control characters would steer the terminal.
+        std::string word = "$'";
+        for (const char letter : text) {
+            const bool isPlain = letter >= ' ' && letter <= '~' && letter != '\'' && letter != '\\';
+            word += isPlain ? std::string(1, letter) : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+        }
+        return word + "'";
+    }
     return "'" + replaceAll(text, "'", "'\\''") + "'";
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/checkpoint/encoding.h"
+#include "core/checkpoint/glob_set.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -10,11 +11,6 @@
 namespace wscope {
 namespace {
 
-bool anySelects(const std::vector<std::string>& globs, std::string_view key)
-{
-    return std::ranges::any_of(globs, [&](const std::string& glob) { return globSelects(glob, key); });
-}
-
 /// "*norm*" is meant for tensors. Taking config.rms_norm_eps too would silently change what the model computes.
 bool anyNames(const std::vector<std::string>& globs, std::string_view key)
 {
@@ -22,25 +18,27 @@ bool anyNames(const std::vector<std::string>& globs, std::string_view key)
         globs, [&](const std::string& glob) { return !glob.starts_with('*') && globSelects(glob, key); });
 }
 
-bool anySelects(const std::vector<std::string>& globs, const Tensor& tensor)
+bool anySelects(const GlobSet& globs, const Tensor& tensor)
 {
-    return anySelects(globs, tensor.key) || (tensor.isEncoded() && anySelects(globs, logicalKeyOf(tensor)));
+    return globs.selects(tensor.key) || (tensor.isEncoded() && globs.selects(logicalKeyOf(tensor)));
 }
 
 std::vector<bool> chosenTensors(const Checkpoint& checkpoint, const Selection& selection, Companions companions)
 {
     const std::vector<Tensor>& tensors = checkpoint.tensors;
+    const GlobSet keys(selection.keys);
+    const GlobSet drop(selection.drop);
     std::vector<bool> chosen;
     chosen.reserve(tensors.size());
     for (const Tensor& tensor : tensors) {
-        chosen.push_back((selection.keys.empty() || anySelects(selection.keys, tensor)) && !anySelects(selection.drop, tensor));
+        chosen.push_back((selection.keys.empty() || anySelects(keys, tensor)) && !anySelects(drop, tensor));
     }
     const EncodingGroups groups(checkpoint);
     for (std::size_t i = 0; i < tensors.size() && companions == Companions::FollowWeight; ++i) {
         const std::optional<std::size_t> weight = tensors[i].isCompanion ? groups.of(tensors[i]).weight : std::nullopt;
         if (weight && chosen[*weight]) {
-            chosen[i] = isNeededByWeight(tensors[i]) || !anySelects(selection.drop, tensors[i]);
-        } else if (weight && anySelects(selection.drop, tensors[*weight])) {
+            chosen[i] = isNeededByWeight(tensors[i]) || !anySelects(drop, tensors[i]);
+        } else if (weight && anySelects(drop, tensors[*weight])) {
             chosen[i] = false;
         }
     }
@@ -51,7 +49,8 @@ std::vector<bool> chosenTensors(const Checkpoint& checkpoint, const Selection& s
 
 bool Selection::selects(std::string_view key) const
 {
-    return (keys.empty() || anySelects(keys, key)) && !anySelects(drop, key);
+    const auto selectsKey = [&](const std::string& glob) { return globSelects(glob, key); };
+    return (keys.empty() || std::ranges::any_of(keys, selectsKey)) && std::ranges::none_of(drop, selectsKey);
 }
 
 Checkpoint selected(Checkpoint checkpoint, const Selection& selection, Companions companions)
@@ -60,6 +59,7 @@ Checkpoint selected(Checkpoint checkpoint, const Selection& selection, Companion
         return checkpoint;
     }
     const std::vector<bool> chosen = chosenTensors(checkpoint, selection, companions);
+    const Selector selector(selection);
     std::vector<Tensor> kept;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
         if (chosen[i]) {
@@ -69,19 +69,21 @@ Checkpoint selected(Checkpoint checkpoint, const Selection& selection, Companion
     checkpoint.isSubset = checkpoint.isSubset || kept.size() < chosen.size();
     checkpoint.tensors = std::move(kept);
     std::erase_if(checkpoint.values, [&](const PlainValue& value) {
-        return value.origin == ValueOrigin::State ? !selection.selects(value.key) : anyNames(selection.drop, value.key);
+        return value.origin == ValueOrigin::State ? !selector.selects(value.key) : anyNames(selection.drop, value.key);
     });
     std::erase_if(checkpoint.findings, [&](const Finding& finding) {
         return !finding.keys.empty() &&
-               std::ranges::none_of(finding.keys, [&](const std::string& key) { return selection.selects(key); });
+               std::ranges::none_of(finding.keys, [&](const std::string& key) { return selector.selects(key); });
     });
     return checkpoint;
 }
 
 void requireMatches(const Checkpoint& checkpoint, const Selection& selection)
 {
-    const auto isWanted = [&](const auto& entry) { return anySelects(selection.keys, entry.key); };
-    if (!selection.keys.empty() && std::ranges::none_of(checkpoint.tensors, [&](const Tensor& tensor) { return anySelects(selection.keys, tensor); }) &&
+    const GlobSet keys(selection.keys);
+    const auto isWanted = [&](const auto& entry) { return keys.selects(entry.key); };
+    if (!selection.keys.empty() &&
+        std::ranges::none_of(checkpoint.tensors, [&](const Tensor& tensor) { return anySelects(keys, tensor); }) &&
         std::ranges::none_of(checkpoint.values, isWanted)) {
         throw Error(ErrorKind::Invalid, checkpoint.location, "no key matches " + listOf(selection.keys),
                     checkpoint.tensors.empty() ? ""

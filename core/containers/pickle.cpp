@@ -32,6 +32,7 @@ public:
             if (!(manageStack(op) || pushNumber(op) || pushText(op) || buildContainer(op) || buildObject(op))) {
                 fail(fmt::format("opcode 0x{:02x} is unknown or unsupported", static_cast<unsigned>(op)));
             }
+            checkCounts();
             if (m_arena.bytesUsed() + m_stack.size() + m_marks.size() + m_memo.size() + 16 * m_sparseMemo.size() >
                 m_nextCheck) {
                 checkGrowth();
@@ -147,6 +148,16 @@ private:
                         fmt::format("its pickle is not valid at byte {}: {}", formatInteger(m_in.position()), cause));
     }
 
+    void checkCounts() const
+    {
+        if (m_stack.size() + m_marks.size() > deepestStack) {
+            throw pastLimit(m_arena.source->name(), "unfinished objects in a pickle", deepestStack);
+        }
+        if (m_arena.globals.size() > mostGlobals) {
+            throw pastLimit(m_arena.source->name(), "classes and functions in a pickle", mostGlobals);
+        }
+    }
+
     void checkGrowth()
     {
         const std::string& where = m_arena.source->name();
@@ -155,12 +166,6 @@ private:
             std::min(graphAllowance + graphBytesPerInputByte * (m_in.position() - m_start - m_skipped), mostGraphBytes);
         if (used > allowed) {
             throw pastLimit(where, "bytes of objects for a pickle of its size", allowed);
-        }
-        if (m_stack.size() + m_marks.size() > deepestStack) {
-            throw pastLimit(where, "unfinished objects in a pickle", deepestStack);
-        }
-        if (m_arena.globals.size() > mostGlobals) {
-            throw pastLimit(where, "classes and functions in a pickle", mostGlobals);
         }
         m_nextCheck += 1 << 20;
     }

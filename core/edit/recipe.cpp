@@ -3,6 +3,8 @@
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/edit/edits.h"
+#include "core/edit/moves.h"
+#include "core/formats/opening/bounded_json.h"
 #include "core/io/location.h"
 
 #include <fmt/format.h>
@@ -29,7 +31,7 @@ std::string recipeToJson(const Recipe& recipe)
 
 Recipe parseRecipe(std::string_view json, const std::string& where)
 {
-    const Value document = parseJson(json, where);
+    const Value document = parseBoundedJson(json, where);
     const double found = document["version"].number().value_or(0);
     if (document["format"].text() != format || !document["steps"].isSequence() || !(found >= 1)) {
         throw Error(
@@ -64,7 +66,17 @@ Recipe loadRecipe(const std::string& location)
 
 Checkpoint applyRecipe(Checkpoint checkpoint, const Recipe& recipe, const Job& job)
 {
+    std::size_t nextBatch = 0;
     for (std::size_t i = 0; i < recipe.size(); ++i) {
+        if (i >= nextBatch) {
+            job.throwIfStopped();
+            const std::size_t moves = independentMoves(std::span(recipe).subspan(i));
+            nextBatch = i + moves;
+            if (moves > 1 && moveAtOnce(checkpoint, std::span(recipe).subspan(i, moves))) {
+                i += moves - 1;
+                continue;
+            }
+        }
         try {
             job.throwIfStopped();
             checkpoint = applyEdit(std::move(checkpoint), recipe[i], job);

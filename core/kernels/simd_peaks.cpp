@@ -11,6 +11,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace wscope::simd::HWY_NAMESPACE {
+namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -66,6 +67,7 @@ void peakKernel(const PeakRows& rows)
     }
 }
 
+} // namespace
 } // namespace wscope::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,5 +1,6 @@
 """Input past each limit in docs/limits.md is refused by name, within 1 GB of address space."""
 
+import json
 import pickle
 import resource
 import struct
@@ -7,7 +8,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-from harness import INDEX, main, need
+from harness import INDEX, equal, files, llama, load, main, need, save
+from torch import randn
 
 
 def refused(ws, name, content, words):
@@ -54,6 +56,33 @@ def safety_pickle_limits(ws):
 def safety_index_limit(ws):
     index = b'{"weight_map":{' + b",".join(b'"%x":"a"' % number for number in range(2_100_000)) + b"}}"
     refused(ws, INDEX, index, "values in a JSON document")
+
+
+def safety_limit_config(ws):
+    """A side file past its limit gives a warning, and the weights still open."""
+    config = Path(llama(), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"table": [0] * 5_000_000}))
+    equal(len(ws.json("list", "model")["tensors"]), len(load("model")), "tensors")
+
+
+def safety_limit_recipe(ws):
+    source, before = save({"w": randn(4)}), files()
+    Path("recipe.json").write_text(
+        '{"format": "weightscope-recipe", "version": 1, "steps": [' + "0," * 45_000_000 + "0]}"
+    )
+    options = {"status": (2,), "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))}
+    message = ws.run("convert", source, "out.safetensors", "--recipe", "recipe.json", **options).stderr
+    need("recipe.json" in message and "out of memory" not in message, f"the limit is not named: {message}")
+    Path("recipe.json").unlink()
+    need(files() == before, "the refused job left a file")
+
+
+def safety_limit_controls_in_json(ws):
+    """JSON is read on terminals too."""
+    key = "a\x9b31m\u202eb"
+    output = ws.run("list", save({key: randn(1)}), "--json").stdout
+    need("\x9b" not in output and "\u202e" not in output, "a control character is printed raw")
+    equal(json.loads(output)["tensors"][0]["key"], key, "the key")
 
 
 if __name__ == "__main__":

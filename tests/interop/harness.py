@@ -29,7 +29,7 @@ UP = "model.layers.2.mlp.up_proj.weight"
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 NARROW = [torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2]
 RARE = [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz, torch.float8_e8m0fnu]
-PREFIXES = ("read_", "stats_", "diff_", "audit_", "convert_", "edit_", "timeline_", "safety_", "cluster_")
+PREFIXES = ("read_", "stats_", "diff_", "audit_", "convert_", "edit_", "timeline_", "safety_", "cluster_", "growth_")
 PREFIXES += ("merge_", "extract_")
 
 

@@ -2,6 +2,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/conventions/key_meaning.h"
+#include "core/layouts/rows.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -38,7 +39,9 @@ void findCopies(const Subject& subject, const std::vector<std::size_t>& role,
         const Tensor& original = subject.checkpoint.tensors[members.front()];
         for (const std::size_t i : std::span(members).subspan(1)) {
             // One storage under two keys is a tie, which the model's code made on purpose.
-            if (!subject.explained[i] && subject.checkpoint.tensors[i].stored != original.stored) {
+            const Tensor& tensor = subject.checkpoint.tensors[i];
+            if (!subject.explained[i] && tensor.stored != original.stored &&
+                layouts::holdSameValues(tensor.values, original.values, subject.job.silent())) {
                 originals[i] = members.front();
             }
         }

@@ -94,8 +94,9 @@ bool looksLikeBFloat16Bits(const Stats& stats)
 {
     constexpr std::uint64_t enoughToTell = 256;
     const double reach = stats.largestMagnitude() / stats.rms();
-    if (stats.count < enoughToTell ||
-        !(stats.min < 0 && stats.max > 0 && stats.rms() > 0.6 && stats.rms() < 2.5 && reach > 1.03 && reach < 1.9)) {
+    const bool mayBeSigns =
+        stats.min < 0 && stats.max > 0 && stats.rms() > 0.6 && stats.rms() < 2.5 && reach > 1.03 && reach < 1.9;
+    if (stats.count < enoughToTell || !mayBeSigns) {
         return false;
     }
     const Sketch& sketch = stats.sketch;

@@ -6,6 +6,7 @@
 #include "core/analysis/compare/measure.h"
 #include "core/base/thread_pool.h"
 #include "core/checkpoint/encoding.h"
+#include "core/checkpoint/glob_set.h"
 #include "core/tensor/derived_sources.h"
 #include "core/training/model_weights.h"
 
@@ -203,14 +204,15 @@ Comparison beginComparison(CheckpointPtr left, CheckpointPtr right, const AlignO
 
 void selectPairs(Comparison& comparison, const Selection& selection)
 {
-    const Selection wanted{.keys = selection.keys};
-    const Selection spared{.drop = selection.drop};
+    const GlobSet wanted(selection.keys);
+    const GlobSet dropped(selection.drop);
     std::size_t kept = 0;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {
         const std::string& key = comparison.keyOf(i);
         const std::string other =
             logicalKeyOf(comparison.leftOf(i) != nullptr ? *comparison.leftOf(i) : *comparison.rightOf(i));
-        if ((wanted.selects(key) || wanted.selects(other)) && spared.selects(key) && spared.selects(other)) {
+        if ((wanted.isEmpty() || wanted.selects(key) || wanted.selects(other)) && !dropped.selects(key) &&
+            !dropped.selects(other)) {
             std::swap(comparison.alignment.pairs[kept], comparison.alignment.pairs[i]);
             std::swap(comparison.results[kept++], comparison.results[i]);
         }
@@ -265,9 +267,9 @@ void finishComparison(Comparison& comparison, const Job& job)
 
 std::vector<std::size_t> differencesOutside(const Comparison& comparison, std::span<const std::string> globs)
 {
-    const Selection outside{.drop = {globs.begin(), globs.end()}};
+    const GlobSet inside(globs);
     const auto isOutside = [&](const Tensor* tensor) {
-        return tensor == nullptr || (outside.selects(tensor->key) && outside.selects(logicalKeyOf(*tensor)));
+        return tensor == nullptr || (!inside.selects(tensor->key) && !inside.selects(logicalKeyOf(*tensor)));
     };
     std::vector<std::size_t> pairs;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {

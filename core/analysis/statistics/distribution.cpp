@@ -5,6 +5,7 @@
 #include "core/base/scratch.h"
 #include "core/kernels/cast.h"
 #include "core/kernels/pattern_counter.h"
+#include "core/kernels/simd_quick_sums.h"
 #include "core/tensor/reduce.h"
 
 #include <algorithm>
@@ -81,6 +82,56 @@ Tally tallyOf(const TensorSource& source, ElementRange stretch, Resolution resol
     return tally;
 }
 
+/// Within a few parts in a billion, and several times as quick as momentsOf, which it falls back on where float32
+/// would lose more.
+Moments quickMomentsOf(DType dtype, const std::byte* data, std::size_t count)
+{
+    if (count % simd::quickSumsStep != 0) {
+        return momentsOf(dtype, data, count);
+    }
+    const simd::ShiftedSums sums = simd::quickSums(data, count, dtype == DType::BFloat16);
+    const double magnitude = std::max(-sums.min, sums.max);
+    const double mean = sums.sum / static_cast<double>(count);
+    if (!std::isfinite(sums.squares) || magnitude < 1e-15 || 2 * mean * sums.sum > sums.squares) {
+        return momentsOf(dtype, data, count);
+    }
+    return {.finite = count,
+            .zero = sums.zeros,
+            .min = sums.min,
+            .max = sums.max,
+            .mean = mean,
+            .centredSquares = sums.squares - mean * sums.sum};
+}
+
+/// Counts the patterns of only the start of each chunk, and of its extremes, so that an outlier still shows.
+Tally outlineOf(const TensorSource& source, ElementRange stretch, const Job& job)
+{
+    constexpr std::uint64_t sampled = chunkElements / 32;
+    const DType dtype = source.dtype();
+    Tally tally{.peaks = RowPeaks(source, stretch)};
+    PatternCounter counter;
+    forEachChunk(source, stretch, job, [&](ElementRange chunk, const std::byte* data) {
+        tally.peaks.add(chunk, data);
+        const Moments moments = quickMomentsOf(dtype, data, chunk.count);
+        tally.moments += moments;
+        const std::array extremes{static_cast<float>(moments.min), static_cast<float>(moments.max)};
+        if (dtype == DType::BFloat16) {
+            std::array<std::byte, 4> patterns{};
+            cast(DType::Float32, std::as_bytes(std::span(extremes)).data(), dtype, patterns.data(), extremes.size());
+            counter.addPairs(patterns.data(), extremes.size());
+            counter.addPairs(data, std::min(sampled, chunk.count));
+            return;
+        }
+        const std::span values(reinterpret_cast<const float*>(data), chunk.count);
+        tally.fitsBFloat16 = tally.fitsBFloat16 && survivesCast(values, DType::BFloat16);
+        tally.fitsFloat16 = tally.fitsFloat16 && survivesCast(values, DType::Float16);
+        counter.addBuckets(extremes, false);
+        counter.addBuckets(values.first(std::min(sampled, chunk.count)), moments.finite == chunk.count);
+    });
+    tally.patterns = counter.take();
+    return tally;
+}
+
 /// Patterns ascend as unsigned numbers; this puts them in the order of their values.
 void orderByValue(PatternCounts& patterns, DType dtype)
 {
@@ -139,29 +190,45 @@ Resolution resolutionFor(const TensorSource& source)
     return source.dtype() == DType::Float32 ? Resolution::Buckets : Resolution::None;
 }
 
-} // namespace
-
-Distribution scanDistribution(const SourcePtr& source, const Job& job)
+Distribution scan(const SourcePtr& source, bool isOutline, const Job& job)
 {
     if (const Error* problem = source->problem()) {
         throw Error(*problem);
     }
     Distribution distribution{.source = source, .resolution = resolutionFor(*source)};
     auto tally = reduceStretches<Tally>(source->elements(), source->readHint(), job, [&](ElementRange stretch) {
-        return tallyOf(*source, stretch, distribution.resolution, job);
+        return isOutline ? outlineOf(*source, stretch, job) : tallyOf(*source, stretch, distribution.resolution, job);
     });
+    const Moments summed = tally.moments;
     if (distribution.resolution == Resolution::Exact) {
         takeExactLevels(tally, distribution);
     } else {
         takeBuckets(tally, distribution);
     }
-    distribution.stats = statsOf(tally.moments);
+    distribution.stats = statsOf(isOutline ? summed : tally.moments);
     distribution.stats.rows = tally.peaks.figures(*source, distribution.stats);
     distribution.stats.narrowest = source->dtype();
     if (source->dtype() == DType::Float32 && (tally.fitsBFloat16 || tally.fitsFloat16)) {
         distribution.stats.narrowest = tally.fitsBFloat16 ? DType::BFloat16 : DType::Float16;
     }
     return distribution;
+}
+
+} // namespace
+
+Distribution scanDistribution(const SourcePtr& source, const Job& job)
+{
+    return scan(source, false, job);
+}
+
+Stats scanFigures(const SourcePtr& source, const Job& job)
+{
+    constexpr std::uint64_t enoughToSample = 1 << 19;
+    const bool isOutline = source->elements() >= enoughToSample &&
+                           (source->dtype() == DType::BFloat16 || source->dtype() == DType::Float32);
+    Distribution distribution = scan(source, isOutline, job);
+    distribution.stats.sketch = sketchOf(distribution, job.silent());
+    return distribution.stats;
 }
 
 DistributionPtr measureDistribution(const SourcePtr& source, const Job& job)

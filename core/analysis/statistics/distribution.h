@@ -32,6 +32,10 @@ DistributionPtr measureDistribution(const SourcePtr& source, const Job& job = {}
 /// The same as one step of a longer pass: it advances the job's progress, and begins no stage.
 Distribution scanDistribution(const SourcePtr& source, const Job& job);
 
+/// For when no histogram is wanted. Of a large float32 or bfloat16 tensor, the mean, std and norm are right to about
+/// eight digits of its spread, and the sketch comes from a sample. All else is exact.
+Stats scanFigures(const SourcePtr& source, const Job& job);
+
 /// Exact quantiles of the finite values: for each share p, the smallest value with at least p of them at or below
 /// it. It may read the tensor again. Empty if no value is finite.
 std::vector<double> quantilesOf(const Distribution& distribution, std::span<const double> shares, const Job& job = {});

@@ -178,7 +178,8 @@ RowFigures RowPeaks::figures(const TensorSource& source, const Stats& stats) con
         return {};
     }
     const std::vector<float> rows = floatsOf(source.dtype(), m_rows);
-    const std::array moments{stats.min, stats.max, stats.mean, stats.std};
+    // The mean and std are left out, because their last digits depend on the kind of scan.
+    const std::array moments{stats.min + 0.0, stats.max + 0.0, static_cast<double>(stats.zero)};
     RowFigures figures{.fingerprint =
                            hashOf<double>(moments, hashOf<std::byte>(m_columns, hashOf<std::byte>(m_rows, m_samples))),
                        .typicalPeak = medianOf(rows),

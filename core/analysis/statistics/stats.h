@@ -8,7 +8,8 @@
 
 namespace wscope {
 
-/// The outline of a histogram in a few bytes, for a table row or a timeline. It holds no exact counts.
+/// The outline of a histogram in a few bytes, for a table row or a timeline. It holds no exact counts, and may be
+/// of a sample.
 struct Sketch {
     static constexpr std::size_t bins = 48;
     double low = 0;
@@ -37,7 +38,7 @@ struct RowFigures {
     /// A slice is faint or loud if its largest magnitude is this many times from the median slice's.
     static constexpr float sliceRatio = 100;
 
-    /// A hash of the moments, of each row's and column's largest magnitude, and of samples. Zero if there is none.
+    /// A hash of the extremes, of each row's and column's largest magnitude, and of samples. Zero if there is none.
     std::uint64_t fingerprint = 0;
     float typicalPeak = 0; // the median of the rows' largest magnitudes, which one outlier cannot move
     ZeroLines zeroRows;
@@ -48,7 +49,7 @@ struct RowFigures {
     std::uint16_t originalSlice = 0; // of the first repeated one
 };
 
-/// Exact figures of a tensor's values, or of several. min to l2 cover the finite values, and are NaN without any.
+/// The figures of a tensor's values, or of several. min to l2 cover the finite values, and are NaN without any.
 struct Stats {
     static constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 

@@ -1,6 +1,6 @@
 #include "core/analysis/statistics/stats_cache.h"
 
-#include "core/analysis/statistics/histogram.h"
+#include "core/analysis/statistics/distribution.h"
 #include "core/base/thread_pool.h"
 
 #include <unordered_set>
@@ -82,9 +82,7 @@ void scanStats(const Checkpoint& checkpoint, StatsCache& cache, const Job& job)
     parallelFor(tensors.size(), job, [&](std::size_t i) {
         const SourcePtr& values = tensors[i]->values;
         try {
-            Distribution distribution = scanDistribution(values, job);
-            distribution.stats.sketch = sketchOf(distribution, job.silent());
-            cache.insert(values, distribution.stats);
+            cache.insert(values, scanFigures(values, job));
         } catch (const Error& error) {
             job.throwIfStopped();
             cache.insertFailure(values, error);

@@ -85,7 +85,7 @@ std::optional<Weights> configuredWeights(const Folder& folder)
 {
     std::string name;
     if (folder.hasFile("config.json")) {
-        failureOf([&] { name = readJson(*openBytes(folder.path("config.json")))["transformers_weights"].text(); });
+        name = readJsonIfSound(folder.path("config.json"))["transformers_weights"].text();
     }
     if (name.empty()) {
         return std::nullopt;

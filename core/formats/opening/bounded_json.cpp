@@ -1,9 +1,11 @@
 #include "core/formats/opening/bounded_json.h"
 
+#include "core/base/job.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/formats/opening/file_formats.h"
+#include "core/io/location.h"
 
 namespace wscope {
 
@@ -36,6 +38,16 @@ Value readJson(const ByteSource& file)
         throw notACheckpoint(file);
     }
     return parseBoundedJson(text, file.name());
+}
+
+Value readJsonIfSound(const std::string& location)
+{
+    try {
+        return statLocation(location) ? readJson(*openBytes(location)) : Value();
+    } catch (const Error&) {
+        Job::current().throwIfStopped();
+        return {};
+    }
 }
 
 } // namespace wscope

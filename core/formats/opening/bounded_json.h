@@ -9,5 +9,7 @@ namespace wscope {
 Value parseBoundedJson(std::string_view text, const std::string& where);
 /// A whole JSON file. A Git LFS pointer or a web page in its place is reported as such.
 Value readJson(const ByteSource& file);
+/// For a glance at a side file: None if it is absent, malformed or past a limit, which its own reading reports.
+Value readJsonIfSound(const std::string& location);
 
 } // namespace wscope

@@ -128,13 +128,8 @@ void readSideFiles(const Folder& folder, CheckpointBuilder& builder)
 void readSideFilesNear(const Folder& folder, CheckpointBuilder& builder)
 {
     const Folder parent = folder.parent();
-    bool useParent = false;
-    if (!folder.hasFile("config.json")) {
-        failureOf([&] {
-            useParent = parent.hasFile("config.json") &&
-                        readJson(*openBytes(parent.path("config.json")))["model_type"].isText();
-        });
-    }
+    const bool useParent =
+        !folder.hasFile("config.json") && readJsonIfSound(parent.path("config.json"))["model_type"].isText();
     readSideFiles(useParent ? parent : folder, builder);
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/base/digest.h"
 #include "core/base/text.h"
-#include "core/io/remote/environment.h"
 #include "core/io/remote/http.h"
 
 #include "core/io/url.h"
@@ -14,20 +13,6 @@ namespace wscope::remote {
 namespace {
 
 using Section = std::map<std::string, std::string>;
-
-void readSection(const std::string& path, const std::string& name, Section& section)
-{
-    const std::string text = settingsFile(path);
-    bool inside = false;
-    for (const std::string_view line : split(text, '\n')) {
-        const std::size_t equals = line.find('=');
-        if (trim(line).starts_with('[')) {
-            inside = trim(line) == "[" + name + "]";
-        } else if (inside && equals != std::string_view::npos) {
-            section[toLower(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
-        }
-    }
-}
 
 std::string sha256Hex(std::string_view text)
 {
@@ -43,29 +28,6 @@ std::vector<unsigned char> hmac(std::span<const unsigned char> key, std::string_
 }
 
 } // namespace
-
-AwsSettings awsSettings()
-{
-    const std::string name = firstVariable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}, "default");
-    Section profile;
-    readSection(pathVariable({"AWS_CONFIG_FILE"}, "~/.aws/config"), name == "default" ? name : "profile " + name,
-                profile);
-    readSection(pathVariable({"AWS_SHARED_CREDENTIALS_FILE"}, "~/.aws/credentials"), name, profile);
-    AwsSettings settings{firstVariable({"AWS_ACCESS_KEY_ID"}),
-                         firstVariable({"AWS_SECRET_ACCESS_KEY"}),
-                         firstVariable({"AWS_SESSION_TOKEN"}),
-                         {},
-                         {}};
-    if (settings.accessKey.empty()) {
-        settings = {
-            profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"], {}, {}};
-    }
-    settings.region =
-        firstVariable({"AWS_REGION", "AWS_DEFAULT_REGION"}, profile.try_emplace("region", "us-east-1").first->second);
-    settings.endpoint = firstVariable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, profile["endpoint_url"]);
-    settings.endpoint.erase(settings.endpoint.find_last_not_of('/') + 1);
-    return settings;
-}
 
 std::vector<std::string> signedHeaders(const AwsSettings& settings, const std::string& url,
                                        std::chrono::system_clock::time_point now)

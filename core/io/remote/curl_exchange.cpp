@@ -46,7 +46,8 @@ CURLM* connections()
 
 class Transfer {
 public:
-    Transfer(const std::string& url, const std::vector<std::string>& headers, Reception& reception)
+    Transfer(const std::string& url, const std::vector<std::string>& headers, Reception& reception,
+             const std::string& certificates)
     {
         if (m_multi == nullptr || m_easy == nullptr) {
             throw std::bad_alloc();
@@ -67,8 +68,9 @@ public:
         curl_easy_setopt(m_easy, CURLOPT_HEADERDATA, &reception);
         curl_easy_setopt(m_easy, CURLOPT_WRITEFUNCTION, receiveBody);
         curl_easy_setopt(m_easy, CURLOPT_WRITEDATA, &reception);
-        const std::string bundle =
-            firstVariable({"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE", "SSL_CERT_FILE"});
+        const std::string bundle = certificates.empty()
+                                       ? firstVariable({"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"})
+                                       : certificates;
         if (!bundle.empty()) {
             curl_easy_setopt(m_easy, CURLOPT_CAINFO, bundle.c_str());
         }
@@ -125,12 +127,13 @@ bool isTransient(CURLcode code)
 
 } // namespace
 
-Exchange exchange(const std::string& url, const std::vector<std::string>& headers, std::uint64_t mostBytes)
+Exchange exchange(const std::string& url, const std::vector<std::string>& headers, std::uint64_t mostBytes,
+                  const std::string& certificates)
 {
     Exchange result{.response = {.url = url}};
     result.response.body.reserve(std::min<std::uint64_t>(mostBytes, 4 << 20));
     Reception reception{result.response, mostBytes};
-    Transfer transfer(url, headers, reception);
+    Transfer transfer(url, headers, reception, certificates);
     const CURLcode code = transfer.run();
     result.response.status = transfer.info<long>(CURLINFO_RESPONSE_CODE);
     if (code != CURLE_OK && !result.response.isCut) {

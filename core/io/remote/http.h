@@ -19,11 +19,18 @@ struct ByteRange {
 /// Gives the header lines that prove who we are, for one URL.
 using Authorizer = std::function<std::vector<std::string>(const std::string& url)>;
 
+struct Response;
+
 struct Request {
     std::string name; // for messages, since the URL may hold a secret
     std::string url;
     Authorizer authorize; // used only until a redirect leaves the URL's scheme, host and port
     std::optional<ByteRange> range;
+    std::string certificates; // a file of them, if the service has its own setting
+    /// Whether a refusal may pass once `authorize` is asked again, as that of expired keys does.
+    std::function<bool(const Response&)> hasStaleKeys;
+    /// A job may have hours of work behind it, so it rides out an outage that would end an opening.
+    bool isPatient = false;
 };
 
 struct Response {
@@ -41,6 +48,10 @@ struct Response {
 /// other status for the caller to explain, and stops when the current job does.
 Response get(const Request& request);
 
+/// Asks with no Range, since the Hub would bind its signed link to that, and stops at the first redirect that is not
+/// to another /resolve/. The response's `url` is where to read; a redirect counts as a success.
+Response resolveLink(const Request& request);
+
 /// Turns an HTTP status that is not a success into an error with a remedy.
 Error refusal(const std::string& name, const Response& response);
 
@@ -53,6 +64,7 @@ struct Exchange {
     bool neverConnected = false;
 };
 
-Exchange exchange(const std::string& url, const std::vector<std::string>& headers, std::uint64_t mostBytes);
+Exchange exchange(const std::string& url, const std::vector<std::string>& headers, std::uint64_t mostBytes,
+                  const std::string& certificates);
 
 } // namespace wscope::remote

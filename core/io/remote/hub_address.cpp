@@ -16,7 +16,8 @@ using Parts = std::span<const std::string_view>;
 /// Moves `parts` past the kind of repository, if it is spelled out.
 std::string takeKind(Parts& parts)
 {
-    const bool isNamed = parts.size() > 1 && (parts[0] == "models" || parts[0] == "datasets" || parts[0] == "spaces");
+    const bool isNamed = parts.size() > 1 && (parts[0] == "models" || parts[0] == "datasets" || parts[0] == "spaces" ||
+                                              parts[0] == "buckets");
     std::string kind(isNamed ? parts[0] : "models");
     parts = parts.subspan(isNamed ? 1 : 0);
     return kind;
@@ -59,7 +60,11 @@ HubAddress fromLink(Parts parts)
     address.repository = fmt::format("{}", fmt::join(parts.first(length), "/"));
     if (parts.size() >= length + 2 && isRoute(parts[length])) {
         Parts rest = parts.subspan(length + 2);
-        address.revision = takeRevision(parts[length + 1], rest);
+        if (address.kind == "buckets") {
+            rest = parts.subspan(length + 1);
+        } else {
+            address.revision = takeRevision(parts[length + 1], rest);
+        }
         address.path = percentDecoded(fmt::format("{}", fmt::join(rest, "/")));
     }
     return address;

@@ -7,7 +7,7 @@ namespace wscope::remote {
 
 /// A place in a repository on the Hugging Face Hub.
 struct HubAddress {
-    std::string kind; // "models", "datasets" or "spaces"
+    std::string kind; // "models", "datasets", "spaces", or "buckets", which have no revisions
     std::string repository;
     std::string revision; // empty for the main branch
     std::string path;

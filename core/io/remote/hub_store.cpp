@@ -64,7 +64,11 @@ Error explain(const std::string& name, const Response& response)
     if (code == "RepoNotFound" || response.status == 401) {
         return {ErrorKind::Missing, name, "there is no such model, or it is private", "check the name, or " + signIn};
     }
-    return refusal(name, response);
+    const Error general = refusal(name, response);
+    const std::string message = printable(response.header("x-error-message").substr(0, 300));
+    return message.empty()
+               ? general
+               : Error(general.kind(), name, fmt::format("{}: “{}”", general.cause(), message), general.remedy());
 }
 
 Response askApi(const HubAddress& address, const std::string& url)
@@ -74,6 +78,11 @@ Response askApi(const HubAddress& address, const std::string& url)
         throw explain(address.location(), response);
     }
     return response;
+}
+
+bool isBucket(const HubAddress& address)
+{
+    return address.kind == "buckets";
 }
 
 std::string apiUrl(const HubAddress& address, std::string_view route)
@@ -113,7 +122,9 @@ std::string nextPage(const Response& response)
 std::shared_ptr<const Tree> fetchTree(const HubAddress& root)
 {
     auto tree = std::make_shared<Tree>();
-    std::string url = apiUrl(root, "tree") + "?recursive=true&expand=false";
+    std::string url = isBucket(root) ? fmt::format("{}/api/buckets/{}/tree?recursive=true", hubEndpoint(),
+                                                   percentEncoded(root.repository, "/"))
+                                     : apiUrl(root, "tree") + "?recursive=true&expand=false";
     for (std::size_t page = 0; !url.empty(); ++page) {
         if (page == mostPages) {
             throw pastLimit(root.location(), "pages in a listing", mostPages);
@@ -123,7 +134,8 @@ std::shared_ptr<const Tree> fetchTree(const HubAddress& root)
         for (const Value& entry : entries.items()) {
             const std::string& path = entry["path"].text();
             if (entry["type"].text() == "file" && !contains("/" + path + "/", "/../")) {
-                (*tree)[path] = {entry["size"].unsignedInteger().value_or(0), entry["oid"].text(), true};
+                (*tree)[path] = {entry["size"].unsignedInteger().value_or(0),
+                                 entry[isBucket(root) ? "xetHash" : "oid"].text(), true, isBucket(root)};
             }
         }
         url = nextPage(response);
@@ -153,7 +165,14 @@ public:
     {
         const HubAddress address = addressOf(location);
         std::string resolved;
-        const std::optional<Error> failure = failureOf([&] { resolved = pinned(address).location(); });
+        const std::optional<Error> failure = failureOf([&] {
+            if (isBucket(address)) {
+                m_trees.clear();
+            }
+            const HubAddress commit = pinned(address);
+            treeOf(commit);
+            resolved = commit.location();
+        });
         if (failure && (failure->kind() != ErrorKind::Io || cachedPath(address).empty())) {
             throw Error(*failure);
         }
@@ -199,9 +218,11 @@ public:
             throw Error(ErrorKind::Missing, location, "the repository has no such file",
                         "check the name and the revision");
         }
+        const std::string place = isBucket(address) ? percentEncoded(address.path)
+                                                    : address.revision + "/" + percentEncoded(address.path, "/");
         const std::string url =
-            fmt::format("{}/{}{}/resolve/{}/{}", hubEndpoint(), address.kind == "models" ? "" : address.kind + "/",
-                        percentEncoded(address.repository, "/"), address.revision, percentEncoded(address.path, "/"));
+            fmt::format("{}/{}{}/resolve/{}", hubEndpoint(), address.kind == "models" ? "" : address.kind + "/",
+                        percentEncoded(address.repository, "/"), place);
         ByteSourcePtr remote = remoteFile(requestFor(address, url), file->second, explain);
         const std::string cached = cachedPath(address);
         const bool isCached =
@@ -224,7 +245,7 @@ private:
             throw Error(ErrorKind::Io, address.location(), "it is not in the hub cache, and HF_HUB_OFFLINE is set",
                         "unset that variable, or download the model first");
         }
-        if (!isCommit(address.revision)) {
+        if (!isCommit(address.revision) && !isBucket(address)) {
             const std::string commit =
                 parseJson(askApi(address, apiUrl(address, "revision")).body, address.location())["sha"].text();
             if (!isCommit(commit)) {
@@ -244,7 +265,7 @@ private:
         return m_trees.get(hubEndpoint() + address.location(), [&] { return fetchTree(address); });
     }
 
-    Answers<std::shared_ptr<const Tree>> m_trees; // A commit never changes, so these are kept.
+    Answers<std::shared_ptr<const Tree>> m_trees; // A commit never changes, so these are kept until a bucket is opened.
 };
 
 } // namespace

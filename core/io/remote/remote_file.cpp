@@ -1,11 +1,13 @@
 #include "core/io/remote/remote_file.h"
 
+#include "core/base/job.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/io/remote/range_cache.h"
 
 #include <fmt/format.h>
 #include <mutex>
+#include <thread>
 
 namespace wscope::remote {
 namespace {
@@ -59,23 +61,50 @@ public:
     }
 
 private:
-    /// Goes straight to where the last redirect led, which spares the first server, until that link expires.
     Response request(ByteRange range) const
     {
-        std::unique_lock lock(m_mutex);
-        const Request shortcut{.name = name(), .url = m_redirected, .range = range};
-        lock.unlock();
-        if (!shortcut.url.empty()) {
-            if (Response response = get(shortcut); response.succeeded()) {
-                return response;
-            }
+        Request ranged = m_request;
+        ranged.range = range;
+        if (!m_info.isPinned) {
+            return get(ranged);
         }
-        Request full = m_request;
-        full.range = range;
-        Response response = get(full);
-        lock.lock();
-        m_redirected = m_info.isPinned && originOf(response.url) != originOf(full.url) ? response.url : "";
+        // A new link that is refused too has not expired.
+        constexpr int mostLinks = 3;
+        Response response;
+        std::string refused;
+        for (int attempt = 0; attempt < mostLinks && !response.succeeded() && response.status < 429; ++attempt) {
+            ranged.url = refused = linkOtherThan(refused);
+            ranged.authorize = originOf(ranged.url) == originOf(m_request.url) ? m_request.authorize : nullptr;
+            response = get(ranged);
+        }
         return response;
+    }
+
+    /// Where the Hub says to read. All threads share one link, and it is asked for again only when it is refused.
+    std::string linkOtherThan(const std::string& refused) const
+    {
+        std::unique_lock lock(m_mutex, std::defer_lock);
+        for (; !lock.try_lock(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+            Job::current().throwIfStopped();
+        }
+        if (m_link.empty() || m_link == refused) {
+            const Response response = resolveLink(m_request);
+            if (!response.succeeded()) {
+                throw m_explain(name(), response);
+            }
+            if (const std::string hash = response.header("x-xet-hash");
+                m_info.mayBeReplaced && !hash.empty() && hash != m_info.version) {
+                throw changed();
+            }
+            m_link = response.url;
+        }
+        return m_link;
+    }
+
+    Error changed() const
+    {
+        return {ErrorKind::Changed, name(), "the file was changed or removed on the server after it was opened",
+                "open the checkpoint again"};
     }
 
     void requireSameVersion(const Response& response) const
@@ -88,8 +117,7 @@ private:
         const bool sizeIsKnown =
             response.status != 200 || !response.isCut || !response.header("content-length").empty();
         if (gone || (sizeIsKnown && now->size != m_info.size) || (!m_info.isPinned && now->version != m_info.version)) {
-            throw Error(ErrorKind::Changed, name(), "the file was changed or removed on the server after it was opened",
-                        "open the checkpoint again");
+            throw changed();
         }
     }
 
@@ -97,13 +125,14 @@ private:
     RemoteInfo m_info;
     Explainer m_explain;
     mutable std::mutex m_mutex;
-    mutable std::string m_redirected;
+    mutable std::string m_link;
 };
 
 } // namespace
 
 ByteSourcePtr remoteFile(Request request, RemoteInfo info, Explainer explain)
 {
+    request.isPatient = true;
     return std::make_shared<RemoteFile>(std::move(request), std::move(info), std::move(explain));
 }
 

@@ -8,8 +8,9 @@ namespace wscope::remote {
 /// What is known of a file on a server before it is read.
 struct RemoteInfo {
     std::uint64_t size = 0;
-    std::string version;   // an ETag or a date, or for a pinned file a digest
-    bool isPinned = false; // its address always gives the same bytes, whatever a mirror calls them
+    std::string version;        // an ETag or a date, or for a pinned file a digest
+    bool isPinned = false;      // its address always gives the same bytes, whatever a mirror calls them
+    bool mayBeReplaced = false; // a pinned file of a bucket: each link is to one version, whose Xet hash is `version`
 };
 
 using Explainer = std::function<Error(const std::string& name, const Response& response)>;

@@ -33,14 +33,28 @@ pugi::xml_document parsedXml(const std::string& text)
 
 std::string bucketUrl(const AwsSettings& settings, const std::string& bucket)
 {
-    if (!settings.endpoint.empty()) {
-        return fmt::format("{}/{}", settings.endpoint, bucket);
-    }
-    const std::string host =
-        fmt::format("s3.{}.amazonaws.com{}", settings.region, settings.region.starts_with("cn-") ? ".cn" : "");
+    const std::string amazon =
+        fmt::format("https://s3.{}.amazonaws.com{}", settings.region, settings.region.starts_with("cn-") ? ".cn" : "");
+    std::string url = settings.endpoint.empty() ? amazon : settings.endpoint;
     // A dot in a bucket's name would not match Amazon's certificate.
-    return contains(bucket, ".") ? fmt::format("https://{}/{}", host, bucket)
-                                 : fmt::format("https://{}.{}", bucket, host);
+    const bool isUsuallyInHost =
+        settings.endpoint.empty() && !contains(bucket, ".") && settings.addressingStyle != "path";
+    if (const std::size_t scheme = url.find("://");
+        scheme != std::string::npos && (isUsuallyInHost || settings.addressingStyle == "virtual")) {
+        return url.insert(scheme + 3, bucket + ".");
+    }
+    return url + "/" + bucket;
+}
+
+bool hasStaleKeys(const Response& response)
+{
+    const std::string code = parsedXml(response.body).document_element().child_value("Code");
+    const bool isStale = code == "ExpiredToken" || code == "TokenRefreshRequired" || code == "InvalidToken" ||
+                         code == "InvalidAccessKeyId";
+    if (isStale) {
+        forgetAwsKeys();
+    }
+    return isStale;
 }
 
 /// Only the code is quoted, because the rest of an error can repeat the key that signed the request.
@@ -138,10 +152,15 @@ private:
         AwsSettings settings = awsSettings();
         settings.region = m_regions.find(Address(location).bucket).value_or(settings.region);
         Request request{.name = location, .url = fmt::format("{}/{}", bucketUrl(settings, bucket), target)};
+        request.certificates = settings.certificates;
         if (!settings.accessKey.empty()) {
-            request.authorize = [settings](const std::string& url) {
-                return signedHeaders(settings, url, std::chrono::system_clock::now());
+            // Keys may be renewed while a long job runs, so each request reads them again.
+            request.authorize = [region = settings.region](const std::string& url) {
+                AwsSettings now = awsSettings();
+                now.region = region;
+                return signedHeaders(now, url, std::chrono::system_clock::now());
             };
+            request.hasStaleKeys = hasStaleKeys;
         }
         return request;
     }

@@ -148,6 +148,8 @@ def scripted(answer: Callable[[Seen], Reply]) -> Iterator[tuple[str, list[Seen]]
         def do_GET(self) -> None:
             seen.append(request := Seen(self.path, {name.lower(): value for name, value in self.headers.items()}))
             reply = answer(request)
+            if reply.status == 0:  # The server is down.
+                return
             self.send_response(reply.status)
             for name, value in (reply.headers | {"Content-Length": str(len(reply.body))}).items():
                 self.send_header(name, value)
