@@ -30,7 +30,9 @@ std::set<std::string> checkpointsIn(const Arguments& arguments)
 {
     const ExportOptions& options = arguments.exporting;
     std::vector<std::string> typed = arguments.paths;
-    typed.insert(typed.end(), {arguments.base, arguments.merging.base, options.output, options.like, options.dtypeLike, options.sideFilesFrom});
+    typed.insert(typed.end(), arguments.merging.models.begin(), arguments.merging.models.end());
+    typed.insert(typed.end(), {arguments.base, arguments.merging.base, arguments.merging.base, options.output,
+                               options.like, options.dtypeLike, options.sideFilesFrom});
     return locationsIn(std::move(typed));
 }
 

@@ -18,13 +18,6 @@ struct Replacement {
     ElementRange range;
 };
 
-bool isSameValue(const PlainValue& a, const PlainValue& b)
-{
-    // Zeros of both signs are equal as numbers, so the text is compared too.
-    return a.key == b.key && a.nesting == b.nesting && a.value == b.value && a.origin == b.origin &&
-           a.storedType == b.storedType && a.value.display() == b.value.display();
-}
-
 bool isSameEntry(const Tensor& a, const Tensor& b)
 {
     return a.key == b.key && a.nesting == b.nesting && a.dtype() == b.dtype() && a.shape() == b.shape();
@@ -86,6 +79,13 @@ bool isUnchanged(const Checkpoint& before, const Checkpoint& after, const Job& j
     return elements <= mostElements &&
            std::ranges::all_of(replacements, [&](const Replacement& one) { return hasSameBytes(one, job); }) &&
            firstSharers(before) == firstSharers(after);
+}
+
+bool isSameValue(const PlainValue& a, const PlainValue& b)
+{
+    // Zeros of both signs are equal as numbers, so the text is compared too.
+    return a.key == b.key && a.nesting == b.nesting && a.value == b.value && a.origin == b.origin &&
+           a.storedType == b.storedType && a.value.display() == b.value.display();
 }
 
 } // namespace wscope

@@ -9,4 +9,6 @@ namespace wscope {
 /// where that takes a moment and downloads nothing, and otherwise assumes that they changed.
 bool isUnchanged(const Checkpoint& before, const Checkpoint& after, const Job& job = {});
 
+bool isSameValue(const PlainValue& a, const PlainValue& b);
+
 } // namespace wscope

@@ -3,6 +3,7 @@
 #include "core/analysis/audit/check_table.h"
 #include "core/export/write/run.h"
 #include "core/formats/opening/open.h"
+#include "core/service/hosts/exports.h"
 
 namespace wscope::service {
 
@@ -25,6 +26,9 @@ std::vector<Finding> loadFaultsIn(const Findings& findings)
 
 ExportOutcome writeMerge(const MergeOptions& merging, const ExportOptions& options, const Job& job)
 {
+    if (const std::optional<ExportOutcome> there = hosts::writeMerge(merging, options, job)) {
+        return *there;
+    }
     const auto open = [&](const std::string& location) { return openCheckpoint(location, {}, job); };
     return write(std::make_shared<const Checkpoint>(mergeCheckpoints(merging, options.selection, open, job)), options,
                  job);

@@ -7,6 +7,7 @@
 #include "core/edit/no_change.h"
 #include "core/formats/opening/open.h"
 #include "core/io/location.h"
+#include "core/service/history.h"
 #include "core/service/hosts/client.h"
 #include "core/service/large.h"
 
@@ -59,10 +60,14 @@ FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete)
     return shareLarge(std::move(findings));
 }
 
-SnapshotPtr indexed(Checkpoint content, Recipe recipe, std::vector<bool> edited, const Job& job)
+SnapshotPtr indexed(Checkpoint content, const std::shared_ptr<const HistoryStep>& step, std::vector<bool> edited,
+                    const Job& job)
 {
     const CheckpointPtr checkpoint = shareLarge(std::move(content));
-    Snapshot snapshot{.checkpoint = checkpoint, .recipe = std::move(recipe), .index = TensorIndex(*checkpoint)};
+    Snapshot snapshot{.checkpoint = checkpoint,
+                      .recipe = step ? step->recipe() : Recipe(),
+                      .index = TensorIndex(*checkpoint),
+                      .step = step};
     for (std::uint32_t i = 0; i < checkpoint->tensors.size(); ++i) {
         if (const Tensor& tensor = checkpoint->tensors[i]; tensor.isEncoded() && logicalKeyOf(tensor) != tensor.key) {
             snapshot.logicalKeys.emplace(i, logicalKeyOf(tensor));
@@ -102,10 +107,16 @@ SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const C
     if (isUnchanged(*current.checkpoint, checkpoint, job)) {
         return nullptr;
     }
-    Recipe recipe = current.recipe;
-    recipe.insert(recipe.end(), edits.begin(), edits.end());
+    const auto step = makeLarge<HistoryStep>(current.step, *current.checkpoint, current.index, checkpoint, edits);
     std::vector<bool> edited = editedTensors(original, checkpoint);
-    return indexed(std::move(checkpoint), std::move(recipe), std::move(edited), job);
+    return indexed(std::move(checkpoint), step, std::move(edited), job);
+}
+
+SnapshotPtr snapshotAt(const std::shared_ptr<const HistoryStep>& step, const Checkpoint& original, const Job& job)
+{
+    Checkpoint checkpoint = step->rebuild(original, job);
+    std::vector<bool> edited = editedTensors(original, checkpoint);
+    return indexed(std::move(checkpoint), step, std::move(edited), job);
 }
 
 FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job)

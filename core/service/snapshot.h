@@ -21,6 +21,8 @@ struct Findings {
 
 using FindingsPtr = std::shared_ptr<const Findings>;
 
+class HistoryStep;
+
 /// One state of a document. It never changes: an edit makes another, and undo exchanges them.
 struct Snapshot {
     CheckpointPtr checkpoint;
@@ -37,6 +39,7 @@ struct Snapshot {
     Lazy<ParameterLinks> linksWithSteps;
     Overview overview;
     FindingsPtr structuralFindings;
+    std::shared_ptr<const HistoryStep> step; // null without edits
 
     bool isTensor(std::uint32_t item) const { return item < checkpoint->tensors.size(); }
     const Tensor& tensor(std::size_t position) const { return checkpoint->tensors[position]; }
@@ -55,6 +58,7 @@ SnapshotPtr openSnapshot(const std::string& location, const Job& job);
 /// Null if the edits change nothing.
 SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const Checkpoint& original, const Job& job);
 
+SnapshotPtr snapshotAt(const std::shared_ptr<const HistoryStep>& step, const Checkpoint& original, const Job& job);
 /// Measures every tensor into `cache`, and audits the checkpoint.
 FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job);
 /// The same findings, less those that the user has accepted.

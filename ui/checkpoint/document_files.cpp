@@ -206,11 +206,11 @@ void DocumentFiles::reopen(const std::string& location, const Recipe& written)
     m_notice->hide();
     m_loader->load(
         "Opening again", [location](const Job& job) { return service::openSnapshot(location, job); },
-        [this, written](SnapshotPtr opened) {
+        [this, written](const SnapshotPtr& opened) {
             const Recipe now = m_document.snapshot()->recipe;
             const Recipe since(std::ranges::mismatch(now, written).in1, now.end());
             m_watcher->watch(opened->checkpoint);
-            m_document.reset(std::move(opened), written);
+            m_document.reset(opened, written);
             const QString undone = "The saved file holds edits that you undid while it was being written.";
             if (startsWith(now, written)) {
                 m_recovery->replay(since);

@@ -12,17 +12,19 @@ namespace {
 
 class EditCommand final : public QUndoCommand {
 public:
-    EditCommand(Document& document, SnapshotPtr edited, const QString& text)
-        : QUndoCommand(text), m_document(document), m_other(std::move(edited))
+    EditCommand(Document& document, const SnapshotPtr& edited, const QString& text)
+        : QUndoCommand(text), m_document(document), m_before{document.snapshot()->step, document.snapshot()},
+          m_after{edited->step, edited}
     {
     }
 
-    void redo() override { m_other = m_document.exchangeSnapshot(std::move(m_other)); }
-    void undo() override { redo(); }
+    void redo() override { m_document.goTo(m_after); }
+    void undo() override { m_document.goTo(m_before); }
 
 private:
     Document& m_document;
-    SnapshotPtr m_other;
+    Document::State m_before;
+    Document::State m_after;
 };
 
 /// The settings hold no text from a checkpoint, only digests of it.
@@ -43,12 +45,12 @@ QString titleOfEdits(const Recipe& edits)
 
 } // namespace
 
-Document::Document(SnapshotPtr opened, QObject* parent)
+Document::Document(const SnapshotPtr& opened, QObject* parent)
     : QObject(parent), m_mayScan(!service::needsDownload(*opened->checkpoint))
 {
     m_statsTimer.setInterval(400);
     connect(&m_statsTimer, &QTimer::timeout, this, &Document::announceStats);
-    reset(std::move(opened));
+    reset(opened);
 }
 
 Recipe Document::history() const
@@ -58,25 +60,55 @@ Recipe Document::history() const
     return all;
 }
 
-void Document::reset(SnapshotPtr opened, const Recipe& written)
+void Document::reset(const SnapshotPtr& opened, const Recipe& written)
 {
     m_savedEdits.insert(m_savedEdits.end(), written.begin(), written.end());
     cancelEdits();
     m_original = opened;
     m_stats = makeLarge<StatsCache>();
     m_undoStack.clear();
-    exchangeSnapshot(std::move(opened));
+    m_recent.clear();
+    show(opened);
     emit reopened();
 }
 
-SnapshotPtr Document::exchangeSnapshot(SnapshotPtr other)
+void Document::goTo(const State& state)
 {
-    std::swap(m_snapshot, other);
+    if (const SnapshotPtr kept = state.snapshot.lock()) {
+        show(kept);
+        return;
+    }
+    m_isRestoring = true;
+    m_restoring = Task(
+        Priority::Interactive,
+        [step = state.step, original = m_original](const Job& job) {
+            return service::snapshotAt(step, *original->checkpoint, job);
+        },
+        [this](const SnapshotPtr& rebuilt) { show(rebuilt); }, [this](const Error& error) { emit editRefused(error); });
+}
+
+void Document::show(const SnapshotPtr& snapshot)
+{
+    m_snapshot = snapshot;
+    keepAsRecent(snapshot);
+    m_restoring = {};
     setFindings(m_snapshot->structuralFindings);
     scanIfAllowed();
     emit snapshotChanged();
     emit findingsChanged();
-    return other;
+    if (std::exchange(m_isRestoring, false)) {
+        QTimer::singleShot(0, this, &Document::applyNext);
+    }
+}
+
+void Document::keepAsRecent(const SnapshotPtr& snapshot)
+{
+    // Undo is instant within these, and rebuilds the index in the background beyond them.
+    constexpr std::size_t mostSnapshots = 32;
+    constexpr std::size_t mostEntries = 200'000;
+    std::erase(m_recent, snapshot);
+    m_recent.insert(m_recent.begin(), snapshot);
+    m_recent.resize(std::min({m_recent.size(), mostSnapshots, mostEntries / (snapshot->order.size() + 1)}));
 }
 
 void Document::setFindings(FindingsPtr all)
@@ -187,7 +219,7 @@ void Document::cancelEdits()
 void Document::applyNext()
 {
     const auto announce = qScopeGuard([this] { emit editingChanged(); });
-    if (m_waitingEdits.empty() || m_edit.isRunning()) {
+    if (m_waitingEdits.empty() || m_edit.isRunning() || m_isRestoring) {
         return;
     }
     m_edit = Task(
@@ -195,11 +227,12 @@ void Document::applyNext()
         [current = m_snapshot, original = m_original, edits = m_waitingEdits.front().edits](const Job& job) {
             return service::editedSnapshot(*current, edits, *original->checkpoint, job);
         },
-        [this, base = m_snapshot](SnapshotPtr edited) {
-            if (base == m_snapshot) { // Otherwise an undo came between, and the edit is made again on its result.
+        [this, base = m_snapshot](const SnapshotPtr& edited) {
+            if (base == m_snapshot &&
+                !m_isRestoring) { // Otherwise an undo came between, and the edit is made again on its result.
                 const WaitingEdit done = takeEdit();
                 if (edited) {
-                    m_undoStack.push(new EditCommand(*this, std::move(edited), titleOfEdits(done.edits)));
+                    m_undoStack.push(new EditCommand(*this, edited, titleOfEdits(done.edits)));
                 } else {
                     emit editChangedNothing(titleOfEdits(done.edits));
                 }

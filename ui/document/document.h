@@ -21,7 +21,7 @@ public:
         NeedsDownloadConsent, // the checkpoint is remote, and a scan would download bytesToDownload()
     };
 
-    explicit Document(SnapshotPtr opened, QObject* parent = nullptr);
+    explicit Document(const SnapshotPtr& opened, QObject* parent = nullptr);
 
     const SnapshotPtr& snapshot() const { return m_snapshot; }
     /// As it is on disk.
@@ -56,9 +56,14 @@ public:
     /// Drops the edits that have not been made yet.
     void cancelEdits();
     /// Starts afresh from a checkpoint that was opened again, and that now holds the edits in `written`.
-    void reset(SnapshotPtr opened, const Recipe& written = {});
+    void reset(const SnapshotPtr& opened, const Recipe& written = {});
+    /// A place in the history, whose snapshot may have been let go.
+    struct State {
+        std::shared_ptr<const HistoryStep> step;
+        std::weak_ptr<const Snapshot> snapshot;
+    };
     /// For undo and redo.
-    SnapshotPtr exchangeSnapshot(SnapshotPtr other);
+    void goTo(const State& state);
 
 signals:
     void reopened();
@@ -80,6 +85,8 @@ private:
         Task::Failed refused;
     };
 
+    void show(const SnapshotPtr& snapshot);
+    void keepAsRecent(const SnapshotPtr& snapshot);
     void setFindings(FindingsPtr all);
     void scanIfAllowed();
     void setScanState(ScanState state);
@@ -95,6 +102,9 @@ private:
     Recipe m_savedEdits;
     QUndoStack m_undoStack;
     std::vector<WaitingEdit> m_waitingEdits;
+    std::vector<SnapshotPtr> m_recent; // the latest first
+    bool m_isRestoring = false;
+    Task m_restoring;
     Task m_edit;
 
     Task m_scan;

@@ -48,7 +48,7 @@ ExportDialog::ExportDialog(Document& document, std::vector<std::string> selected
       m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
       m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)),
       m_matches(new ListTableModel({{"Pattern"}, {"Key"}}, this)), m_hint(new ElidedLabel(Tone::Muted)),
-      m_copy(menuButton("&Copy command")), m_export(new QPushButton("&Export"))
+      m_copy(menuButton("&Copy command")), m_slurm(menuButton("Hand to Slur&m")), m_export(new QPushButton("&Export"))
 {
 
     resize(1080, 640);
@@ -80,6 +80,7 @@ ExportDialog::ExportDialog(Document& document, std::vector<std::string> selected
         m_plan = nullptr;
         m_export->setEnabled(false);
         m_copy->setEnabled(false);
+        m_slurm->setEnabled(false);
         m_typingPause.start();
     });
     connect(&document, &Document::snapshotChanged, this, [this] {
@@ -142,6 +143,7 @@ QLayout* ExportDialog::makeButtons()
     for (const int tasks : {4, 16, 64}) {
         m_copy->menu()->addAction(QString("For Slurm, as %1 tasks").arg(tasks), this,
                                   [this, tasks] { copyCommand(tasks); });
+        m_slurm->menu()->addAction(QString("As %1 tasks").arg(tasks), this, [this, tasks] { submitToSlurm(tasks); });
     }
 
     if (!m_snapshot->recipe.empty()) {
@@ -149,7 +151,8 @@ QLayout* ExportDialog::makeButtons()
     }
 
     connect(m_export, &QPushButton::clicked, this, &ExportDialog::accept);
-    return row({m_copy, m_hint, nullptr, pushButton("Cancel", this, [this] { reject(); }), m_export}, {16, 10, 16, 10});
+    return row({m_copy, m_slurm, m_hint, nullptr, pushButton("Cancel", this, [this] { reject(); }), m_export},
+               {16, 10, 16, 10});
 }
 
 void ExportDialog::plan()
@@ -184,6 +187,11 @@ void ExportDialog::showPlan(const PlanPtr& plan)
     m_metrics->setMetrics(plan ? metricsOf(*plan) : std::vector<ShownMetric>());
     QStringList notes;
     if (plan) {
+        if (service::writesOnHost(*plan)) {
+            notes << "The host does this itself, and no weight crosses the link.";
+        } else if (const std::uint64_t bytes = service::bytesOverLink(*plan); bytes > 0) {
+            notes << "This moves " + bytesText(bytes) + " over the link.";
+        }
         std::ranges::transform(plan->layout.notes, std::back_inserter(notes), oneLine);
     }
     m_notes->setText(notes.join(' '));
@@ -283,6 +291,18 @@ void ExportDialog::showVerdict()
     }
     m_export->setEnabled(m_plan && m_verdict->text().isEmpty());
     m_copy->setEnabled(m_plan != nullptr);
+    m_slurm->setVisible(m_plan && service::writesOnHost(*m_plan));
+    m_slurm->setEnabled(m_export->isEnabled());
+}
+
+void ExportDialog::submitToSlurm(unsigned tasks)
+{
+    const auto work = [plan = m_plan, tasks](const Job& job) {
+        return oneLine(service::submitToSlurm(*plan, tasks, job));
+    };
+    JobQueue::of(this).add(
+        {.title = "Hand " + oneLine(baseName(m_plan->options.output)) + " to Slurm", .work = work, .isExport = false});
+    QDialog::accept();
 }
 
 void ExportDialog::copyCommand(int slurmTasks) const

@@ -35,6 +35,7 @@ private:
     void showMatches(const std::vector<PatternMatch>& matches);
     void showFaults();
     void showVerdict();
+    void submitToSlurm(unsigned tasks);
     void copyCommand(int slurmTasks) const;
 
     Document& m_document;
@@ -58,6 +59,7 @@ private:
     ListTableModel* m_matches;
     QLabel* m_hint;
     QPushButton* m_copy;
+    QPushButton* m_slurm;
     QPushButton* m_export;
 };
 

@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/io/location.h"
+#include "core/io/ssh/address.h"
 #include "core/service/exporting.h"
 #include "ui/base/locations.h"
 #include "ui/base/sample_run.h"
@@ -69,13 +70,14 @@ std::optional<std::string> runHolding(const std::string& location)
 std::string suggestedOutput(const std::string& source, std::string_view suffix, Target target)
 {
     const std::string cache = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation).toStdString();
-    const bool elsewhere =
-        isRemote(source) || source.starts_with(cache) || isInSampleRun(source) || contains(source, "/snapshots/");
+    const bool elsewhere = (isRemote(source) && !ssh::isAddress(source)) || source.starts_with(cache) ||
+                           isInSampleRun(source) || contains(source, "/snapshots/");
     const QString stem = toQt(titleOf(source))
                              .remove(QRegularExpression(
                                  R"(\.(safetensors|pth?(\.tar)?|bin|ckpt|gguf|np[yz]|h5|keras|onnx|msgpack|pt2)$)"));
     const std::string name = stem.toStdString() + "-" + std::string(suffix) + std::string(infoOf(target).extension);
-    const std::string home = QDir::homePath().toStdString();
+    const bool isOnHost = ssh::isAddress(source);
+    const std::string home = isOnHost ? ssh::parseAddress(source).host.locationOf("~") : QDir::homePath().toStdString();
     if (elsewhere) {
         return joinLocation(home, name);
     }
@@ -83,7 +85,7 @@ std::string suggestedOutput(const std::string& source, std::string_view suffix, 
     if (!run) {
         return joinLocation(parentOf(source), name);
     }
-    const bool hasRoomBeside = *run != home && QFileInfo(toQt(parentOf(*run))).isWritable();
+    const bool hasRoomBeside = *run != home && (isOnHost || QFileInfo(toQt(parentOf(*run))).isWritable());
     return joinLocation(hasRoomBeside ? parentOf(*run) : home, baseName(*run) + "-" + name);
 }
 

@@ -127,8 +127,11 @@ QString GridMap::readOutAt(const QPoint& point) const
 
 QSize GridMap::minimumSizeHint() const
 {
+    // Beyond this the cells get thinner, since a long run must not push the window off the screen.
+    constexpr QSize mostWanted(420, 300);
     return QSize(static_cast<int>(m_grid.columns.size()) * smallestCell.width(),
                  static_cast<int>(m_grid.rows.size()) * smallestCell.height())
+        .boundedTo(mostWanted)
         .grownBy(margins());
 }
 

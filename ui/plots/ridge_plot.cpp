@@ -17,6 +17,13 @@ double edgeOf(const Sketch& sketch, std::size_t bin)
     return std::lerp(sketch.low, sketch.high, static_cast<double>(bin) / Sketch::bins);
 }
 
+/// Of a long run, only every few steps are drawn, counted from the last. More would make one solid block.
+std::size_t strideOf(std::size_t steps)
+{
+    constexpr std::size_t mostRidges = 28;
+    return std::max<std::size_t>((steps + mostRidges - 1) / mostRidges, 1);
+}
+
 bool isDrawn(const RidgePlot::Ridge& ridge)
 {
     return ridge.stats && ridge.stats->finite() > 0;
@@ -35,7 +42,7 @@ RidgePlot::RidgePlot(QWidget* parent) : Plot(Qt::Horizontal, parent)
         painter.setClipRect(canvas().axisRect()->rect());
         painter.setRenderHint(QPainter::Antialiasing);
         for (std::size_t position = 0; position < m_ridges.size(); ++position) {
-            if (isDrawn(m_ridges[position])) {
+            if (isDrawn(m_ridges[position]) && (m_ridges.size() - 1 - position) % strideOf(m_ridges.size()) == 0) {
                 paintRidge(painter, position);
             }
         }
@@ -63,7 +70,8 @@ std::string RidgePlot::csv() const
 
 QString RidgePlot::readOutAt(const QPoint& point) const
 {
-    const auto position = static_cast<std::size_t>(std::max(0.0, std::ceil(canvas().yAxis->pixelToCoord(point.y()))));
+    auto position = static_cast<std::size_t>(std::max(0.0, std::ceil(canvas().yAxis->pixelToCoord(point.y()))));
+    position += position < m_ridges.size() ? (m_ridges.size() - 1 - position) % strideOf(m_ridges.size()) : 0;
     if (position >= m_ridges.size() || !isDrawn(m_ridges[position]) || !canvas().axisRect()->rect().contains(point)) {
         return {};
     }
@@ -91,11 +99,15 @@ void RidgePlot::draw()
 {
     constexpr std::size_t mostLabels = 14;
     const auto labels = QSharedPointer<QCPAxisTickerText>::create();
-    for (std::size_t position = 0; position < m_ridges.size(); position += m_ridges.size() / mostLabels + 1) {
+    const std::size_t stride = strideOf(m_ridges.size());
+    canvas().yAxis->setLabel(stride == 1 ? "checkpoint" : QString("one checkpoint in %1").arg(stride));
+    const std::size_t between = stride * (m_ridges.size() / stride / mostLabels + 1);
+    for (std::size_t position = (m_ridges.size() - 1) % stride; position < m_ridges.size(); position += between) {
         labels->addTick(static_cast<double>(position), m_ridges[position].label);
     }
     canvas().yAxis->setTicker(labels);
-    canvas().yAxis->setRange(-ridgeHeight - 0.1, static_cast<double>(m_ridges.size()) - 0.9);
+    canvas().yAxis->setRange(-ridgeHeight * static_cast<double>(stride) - 0.1,
+                             static_cast<double>(m_ridges.size()) - 0.9);
 }
 
 void RidgePlot::paintRidge(QPainter& painter, std::size_t position) const
@@ -108,8 +120,9 @@ void RidgePlot::paintRidge(QPainter& painter, std::size_t position) const
     };
     QPolygonF outline{{across(0), floor}};
     for (std::size_t bin = 0; bin < Sketch::bins; ++bin) {
-        const double top =
-            canvas().yAxis->coordToPixel(static_cast<double>(position) - sketch.height(bin) * ridgeHeight);
+        const double top = canvas().yAxis->coordToPixel(static_cast<double>(position) -
+                                                        sketch.height(bin) * ridgeHeight *
+                                                            static_cast<double>(strideOf(m_ridges.size())));
         const double shown = sketch.levels[bin] > 0 ? std::min(top, floor - 3) : floor;
         outline << QPointF(across(bin), shown) << QPointF(across(bin + 1), shown);
     }

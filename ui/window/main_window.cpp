@@ -61,6 +61,7 @@ MainWindow::MainWindow(QWidget* parent)
             setWindowState(Qt::WindowMaximized); // Or the title bar would push the status bar off the screen.
         }
     }
+    resize(size().boundedTo(screen()->availableSize()));
 }
 
 MainWindow::~MainWindow()

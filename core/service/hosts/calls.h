@@ -2,6 +2,7 @@
 
 #include "core/analysis/audit/repair.h"
 #include "core/io/ssh/calls.h"
+#include "core/merge/merge.h"
 #include "core/service/comparing.h"
 #include "core/service/exporting.h"
 #include "core/service/hosts/names.h"
@@ -30,6 +31,9 @@ template <>
 struct Last<RunEvent::Kind> : Is<RunEvent::Kind::Divergence> {};
 template <>
 struct Last<OverflowPolicy> : Is<OverflowPolicy::Allow> {};
+
+template <>
+struct Last<MergeMethod> : Is<MergeMethod::Ties> {};
 
 template <>
 struct Codec<Target> {
@@ -256,6 +260,15 @@ struct Export {
     using Reply = ExportOutcome;
 
     CheckpointName checkpoint;
+    ExportOptions options;
+};
+
+struct Merge {
+    static constexpr std::string_view name = "merge";
+    static constexpr bool writesFiles = true;
+    using Reply = ExportOutcome;
+
+    MergeOptions merging;
     ExportOptions options;
 };
 

@@ -80,7 +80,7 @@ bool writesInPlace(const Checkpoint& checkpoint, const ExportOptions& options)
     return readsInPlace(checkpoint, options) && nameOf(checkpoint)->host.pathOf(options.output);
 }
 
-ExportPlan planToSend(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job)
+ExportPlan planToSend(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job, Auditing auditing)
 {
     if (infoOf(options.target).pointsIntoSource && !writesInPlace(*checkpoint, options)) {
         throw Error(ErrorKind::Invalid, options.output,
@@ -88,7 +88,7 @@ ExportPlan planToSend(const CheckpointPtr& checkpoint, const ExportOptions& opti
     }
     ExportOptions unplaced = options;
     unplaced.output.clear();
-    ExportPlan plan = planExport(checkpoint, unplaced, job);
+    ExportPlan plan = planExport(checkpoint, unplaced, job, auditing);
     plan.options.output = options.output;
     return plan;
 }
@@ -107,7 +107,7 @@ ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& opti
     if (inPlace && options.onOverflow == OverflowPolicy::KeepDType) {
         unread.onOverflow = OverflowPolicy::Allow;
     }
-    ExportPlan plan = planToSend(checkpoint, unread, job);
+    ExportPlan plan = planToSend(checkpoint, unread, job, Auditing::Always);
     plan.options = options;
     plan.freeBytes = there.freeBytes;
     plan.outputExists = there.outputExists;
@@ -162,6 +162,24 @@ void send(const ExportPlan& plan, const Job& job)
     });
     call.loan = loan.id();
     ssh::ask(host, call, job);
+}
+
+std::optional<ExportOutcome> writeMerge(MergeOptions merging, const ExportOptions& options, const Job& job)
+{
+    if (!ssh::isAddress(options.output)) {
+        return std::nullopt;
+    }
+    const ssh::Host host = ssh::parseAddress(options.output).host;
+    const auto moveThere = [&](std::string& location) {
+        const std::optional<std::string> path = location.empty() ? "" : host.pathOf(location);
+        location = path.value_or("");
+        return path.has_value();
+    };
+    const std::optional<ExportOptions> there = optionsOn(host, options);
+    if (!there || !moveThere(merging.base) || !std::ranges::all_of(merging.models, moveThere)) {
+        return std::nullopt;
+    }
+    return ssh::ask(host, Merge{merging, *there}, job);
 }
 
 std::vector<std::pair<std::size_t, CastLoss>> castLosses(const ExportPlan& plan, const Job& job)

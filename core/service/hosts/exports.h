@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/ssh/link.h"
+#include "core/merge/merge.h"
 #include "core/service/exporting.h"
 
 /// Exports whose source or output is on a host.
@@ -17,8 +18,12 @@ ExportPreview preview(const CheckpointPtr& checkpoint, const ExportOptions& opti
 ExportOutcome write(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);
 
 /// Plans on this machine for an output on a host, and writes there.
-ExportPlan planToSend(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job);
+ExportPlan planToSend(const CheckpointPtr& checkpoint, const ExportOptions& options, const Job& job,
+                      Auditing auditing = Auditing::IfEdited);
 void send(const ExportPlan& plan, const Job& job);
+
+/// Nothing unless the models and the output are all on one host.
+std::optional<ExportOutcome> writeMerge(MergeOptions merging, const ExportOptions& options, const Job& job);
 
 /// For a plan that reads in place.
 std::vector<std::pair<std::size_t, CastLoss>> castLosses(const ExportPlan& plan, const Job& job);

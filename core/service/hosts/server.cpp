@@ -6,6 +6,7 @@
 #include "core/export/write/run.h"
 #include "core/io/platform/output.h"
 #include "core/io/ssh/files.h"
+#include "core/service/editing.h"
 #include "core/service/hosts/calls.h"
 #include "core/service/hosts/subjects.h"
 #include "core/service/parts.h"
@@ -248,6 +249,11 @@ ExportOutcome write(const Export& call, const Caller& caller)
     return service::write(checkpointNamed(call.checkpoint, caller.job).snapshot->checkpoint, call.options, caller.job);
 }
 
+ExportOutcome merge(const Merge& call, const Caller& caller)
+{
+    return service::writeMerge(call.merging, call.options, caller.job);
+}
+
 Nothing receive(const Receive& call, const Caller& caller)
 {
     std::uint64_t items = 0;
@@ -291,7 +297,7 @@ ssh::Handlers serviceHandlers()
     answerAll(measure, countBins, findQuantiles, findSpectrum, drawHeatMap, cells, readElements, search, countCodes,
               rankParts);
     answerAll(compare, comparePair, conclude, matchValues);
-    answerAll(plan, measureLoss, write, receive);
+    answerAll(plan, measureLoss, write, merge, receive);
     return handlers;
 }
 

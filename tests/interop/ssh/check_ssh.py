@@ -45,6 +45,8 @@ def cluster_gives_the_local_json(ws):
         ["diff", one, two, "--parts"],
         ["spectrum", two, "--minus", one],
         ["timeline", run],
+        ["merge", one, two, "--method", "task", "--base", one, "--out", Path("out").absolute(), "--dry-run"],
+        ["extract-lora", one, two, Path("adapter").absolute(), "--rank", 2, "--overwrite"],
         ["convert", one, Path("out").absolute(), "--like", two, "--dtype", "float16", "--dry-run"],
     ):
         local = ws.run(*command, "--json", status=(0, 1))
