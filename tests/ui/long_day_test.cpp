@@ -36,7 +36,7 @@ public:
             workspace.compare({.location = anyStep()}, {.location = anyStep()});
         } else if (choice == 2) {
             m_driver.answerNext("Discard the edits");
-            m_driver.action("Close").trigger();
+            m_driver.action("Close Tab").trigger();
         } else if (choice < 12) {
             turnATab(*page);
         } else if (Document* document = page->document()) {

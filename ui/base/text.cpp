@@ -22,6 +22,11 @@ QStringList toQtList(const std::vector<std::string_view>& texts)
 
 QString oneLine(std::string_view text)
 {
+    // Laying out a longer line stalls the window, and no view has room for it.
+    constexpr std::size_t mostAtEachEnd = 2000;
+    if (text.size() > 3 * mostAtEachEnd) {
+        return oneLine(text.substr(0, mostAtEachEnd)) + "…" + oneLine(text.substr(text.size() - mostAtEachEnd));
+    }
     return toQt(printable(text));
 }
 

@@ -118,7 +118,7 @@ void Menus::addOpeners(QMenu* menu)
     });
     m_openers << menu->addAction(icon("link"), "Open &URL…", QKeySequence("Ctrl+L"), this,
                                  [this] { askToOpenLocation(m_workspace); });
-    m_openers << menu->addAction(icon("link"), "Open Remo&te…", QKeySequence("Ctrl+Shift+L"), this,
+    m_openers << menu->addAction(icon("link"), "Ope&n Remote…", QKeySequence("Ctrl+Shift+L"), this,
                                  [this] { new RemoteDialog(m_workspace); });
     addRecent(menu->addMenu("Open &Recent"));
     m_sample = menu->addAction(icon("sample"), "Open the Sa&mple Run", this, [this] { m_workspace.openSample(); });

@@ -2,7 +2,7 @@
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
 #include "core/export/plan/stage.h"
-#include "core/formats/diffusers/diffusers.h"
+#include "core/formats/side_files/components.h"
 #include "core/formats/side_files/other_files.h"
 #include "core/formats/side_files/side_files.h"
 #include "core/layouts/conversion.h"
@@ -103,7 +103,7 @@ void addOwnConfig(Checkpoint& checkpoint, StageContext& context)
 Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
 {
     const ExportOptions& options = context.options;
-    diffusers::takeComponentAsWhole(checkpoint, options.root.substr(0, options.root.find_last_not_of('.') + 1));
+    takeComponentAsWhole(checkpoint, options.root.substr(0, options.root.find_last_not_of('.') + 1));
     if (!options.like.empty()) {
         openReference(context);
         takeSideFilesOf(*context.reference, checkpoint);

@@ -12,8 +12,6 @@ Format descriptor();
 /// The names of the components that have weights. Empty unless the checkpoint is a pipeline.
 std::vector<std::string> componentsOf(const Checkpoint& checkpoint);
 
-/// If `name` is a component, leaves only its side files and values, as if its folder had been opened.
-void takeComponentAsWhole(Checkpoint& pipeline, const std::string& name);
 /// Puts each component into its own folder, as `layOutModel` would write it alone. A checkpoint that is no
 /// pipeline goes to `layOutModel` whole.
 Layout layOutPipeline(const Checkpoint& checkpoint, const std::function<Layout(const Checkpoint&)>& layOutModel);

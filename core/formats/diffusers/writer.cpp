@@ -1,4 +1,5 @@
 #include "core/formats/diffusers/diffusers.h"
+#include "core/formats/side_files/components.h"
 #include "core/formats/side_files/side_files.h"
 #include "core/quantization/declaration.h"
 #include "core/training/model_config.h"
@@ -8,22 +9,6 @@
 
 namespace wscope::diffusers {
 namespace {
-
-/// Those under the component, without its name.
-template <typename Entry>
-std::vector<Entry> takeEntries(std::vector<Entry>& entries, const std::string& component)
-{
-    const auto inside = std::ranges::stable_partition(
-        entries, [&](const Entry& entry) { return !entry.key.starts_with(component + "."); });
-    std::vector<Entry> taken(inside.begin(), inside.end());
-    entries.erase(inside.begin(), inside.end());
-    for (Entry& entry : taken) {
-        entry.key.erase(0, component.size() + 1);
-        const bool isOwnStep = entry.nesting.size() > 2 && entry.nesting.front().length == component.size();
-        entry.nesting = isOwnStep ? Nesting(entry.nesting.begin() + 1, entry.nesting.end()) : Nesting();
-    }
-    return taken;
-}
 
 Checkpoint takeComponent(Checkpoint& pipeline, const std::string& name)
 {
@@ -48,20 +33,6 @@ Checkpoint takeComponent(Checkpoint& pipeline, const std::string& name)
 }
 
 } // namespace
-
-void takeComponentAsWhole(Checkpoint& pipeline, const std::string& name)
-{
-    const std::vector<std::string> names = componentsOf(pipeline);
-    if (std::ranges::find(names, name) == names.end()) {
-        return;
-    }
-    std::vector<PlainValue> own = takeEntries(pipeline.values, name);
-    pipeline.values = std::move(own);
-    std::erase_if(pipeline.files, [&](const CheckpointFile& file) { return !file.name.starts_with(name + "/"); });
-    for (CheckpointFile& file : pipeline.files) {
-        file.name.erase(0, name.size() + 1);
-    }
-}
 
 std::vector<std::string> componentsOf(const Checkpoint& checkpoint)
 {

@@ -104,9 +104,9 @@ class Hub(LongJob):
     def test_a_cached_commit_opens_with_no_hub(self):
         folder = self.work / ".cache/huggingface/hub/models--org--m/snapshots" / COMMIT
         folder.mkdir(parents=True)
-        model = write_model(folder / "model.safetensors", 2, 100)
+        write_model(folder / "model.safetensors", 2, 100)
         self.environment["HF_ENDPOINT"] = f"http://{HOST}:{free_ports(1)[0]}"
-        self.assert_lists_as(f"hf://org/m@{COMMIT}", model)
+        self.assert_lists_as(f"hf://org/m@{COMMIT}", folder)
 
 
 class S3(LongJob):
