@@ -45,7 +45,7 @@ private Q_SLOTS:
     {
         Driver driver;
         QCOMPARE(driver.focused(), "Open File…");
-        driver.pressKeys("Tab, Tab, Tab, Return");
+        driver.pressKeys("Tab, Tab, Tab, Tab, Return");
         QCOMPARE(driver.title(), "step-400");
         QCOMPARE(driver.focused(), "Keys");
     }

@@ -48,7 +48,7 @@ ExportDialog::ExportDialog(Document& document, std::vector<std::string> selected
       m_files(new ListTableModel({{"File"}, {"Tensors", true}, {"Size", true}}, this)),
       m_leftOut(new ListTableModel({{"Key"}, {"Why"}}, this)),
       m_matches(new ListTableModel({{"Pattern"}, {"Key"}}, this)), m_hint(new ElidedLabel(Tone::Muted)),
-      m_copy(menuButton("&Copy command")), m_slurm(menuButton("Hand to Slur&m")), m_export(new QPushButton("&Export"))
+      m_copy(menuButton("&Copy command")), m_slurm(menuButton("Hand to Slurm")), m_export(new QPushButton("&Export"))
 {
 
     resize(1080, 640);

@@ -3,6 +3,7 @@
 #include "core/analysis/statistics/sketch.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/io/listing_memo.h"
 
 #include <algorithm>
 #include <cmath>

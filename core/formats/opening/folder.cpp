@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/io/input_errors.h"
+#include "core/io/listing_memo.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -92,7 +93,7 @@ const std::vector<Entry>& Folder::entries() const
 {
     if (!m_entries) {
         m_entries.emplace();
-        m_listingFailure = failureOf([&] { m_entries = listFolder(m_location); });
+        m_listingFailure = failureOf([&] { m_entries = ListingMemo::list(m_location); });
         if (m_listingFailure && isRemote(m_location)) {
             throw Error(*m_listingFailure); // A broken connection must not pass for a folder with less in it.
         }

@@ -12,12 +12,15 @@ using namespace test_tensors;
 void expectAsTheFullScan(const SourcePtr& source)
 {
     const Stats quick = scanFigures(source, {});
-    const Stats full = scanDistribution(source, {}).stats;
+    const Stats full = measureDistribution(source)->stats;
     EXPECT_EQ(std::tuple(quick.count, quick.nan, quick.inf, quick.zero, quick.min, quick.max, quick.rows.fingerprint),
               std::tuple(full.count, full.nan, full.inf, full.zero, full.min, full.max, full.rows.fingerprint));
     EXPECT_NEAR(quick.mean, full.mean, 1e-8 * full.std);
     EXPECT_NEAR(quick.std, full.std, 1e-8 * full.std);
-    EXPECT_GT(quick.sketch.levels.front(), 0);
+    const auto outliersBin = [](const Sketch& sketch) {
+        return std::ranges::find_if(sketch.levels, std::identity()) - sketch.levels.begin();
+    };
+    EXPECT_EQ(outliersBin(quick.sketch), outliersBin(full.sketch));
 }
 
 TEST(ScanFigures, AgreeWithTheFullScanOnEveryTarget)
