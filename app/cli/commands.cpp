@@ -98,6 +98,7 @@ void writeReport(const std::string& path, const std::string& html, std::initiali
 Exit runCommand(const Arguments& arguments, Terminal& terminal)
 {
     setThreadCount(arguments.threads != 0 ? arguments.threads : usableCores());
+    setReaderCount(arguments.threads != 0 ? arguments.threads : usualReaderCount);
     if (!arguments.report.empty() && !terminal.isFileElsewhere(arguments.report)) {
         checkReportPath(arguments.report);
     }
@@ -115,7 +116,11 @@ Exit runCommand(const Arguments& arguments, Terminal& terminal)
     case Command::Spectrum:
         return runSpectrum(arguments, terminal);
     case Command::Convert:
-        return runConvert(arguments, terminal); case Command::Merge: return runMerge(arguments, terminal); case Command::ExtractLora: return runExtractLora(arguments, terminal);
+        return runConvert(arguments, terminal);
+    case Command::Merge:
+        return runMerge(arguments, terminal);
+    case Command::ExtractLora:
+        return runExtractLora(arguments, terminal);
     }
     return Exit::Failed;
 }

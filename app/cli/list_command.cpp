@@ -50,7 +50,8 @@ std::string remarkOn(const Tensor& weight)
     if (encoding.state != Encoding::State::Decoded) {
         return "not decoded: " + encoding.fault;
     }
-    return fmt::format("{}; {}, {:.2f} bits a weight", encoding.summary, formatShape(weight.values->shape()), encoding.bitsPerWeight());
+    return fmt::format("{}; {}, {:.2f} bits a weight", encoding.summary, formatShape(weight.values->shape()),
+                       encoding.bitsPerWeight());
 }
 
 /// This writes JSON directly, because building a Value for each row would take most of the time.

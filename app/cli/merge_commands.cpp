@@ -57,7 +57,8 @@ Exit runExtractLora(const Arguments& arguments, Terminal& terminal)
     checkAdapterOutput(options, base, tuned);
     const Extraction extraction = extractAdapter(
         base, tuned, {arguments.spectrum.top, arguments.selection, arguments.spectrum.memoryBytes}, terminal.job());
-    const ExportOutcome written = service::write(std::make_shared<const Checkpoint>(extraction.adapter), options, terminal.job());
+    const ExportOutcome written =
+        service::write(std::make_shared<const Checkpoint>(extraction.adapter), options, terminal.job());
     if (arguments.json) {
         printJson(extraction, options.output, written.bytes, terminal);
     } else {

@@ -6,6 +6,7 @@
 #include "core/base/numbers.h"
 #include "core/base/thread_pool.h"
 #include "core/checkpoint/encoding.h"
+#include "core/tensor/passes.h"
 
 #include <algorithm>
 
@@ -87,10 +88,13 @@ Exit runStats(const Arguments& arguments, Terminal& terminal)
     const Checkpoint checkpoint = openSelection(arguments, terminal);
     const std::vector<std::size_t> order = naturalOrder(checkpoint);
     std::uint64_t bytes = 0;
+    std::vector<const TensorSource*> sources;
     for (const Tensor& tensor : checkpoint.tensors) {
+        sources.push_back(tensor.values.get());
         bytes += tensor.isReadable() ? tensor.values->bytes() : 0;
     }
     terminal.job().beginStage("Scanning", bytes);
+    const Work work = workOf(sources, terminal.job());
 
     JsonOutput json(terminal);
     json.beginList("tensors");
@@ -99,11 +103,12 @@ Exit runStats(const Arguments& arguments, Terminal& terminal)
     const std::size_t batch = std::max<std::size_t>(4, (1 << 18) / arguments.bins);
     for (std::size_t first = 0; first < order.size(); first += batch) {
         std::vector<std::vector<std::string>> rows(std::min(batch, order.size() - first));
-        parallelFor(rows.size(), terminal.job(), [&](std::size_t i) {
+        const auto measureOne = [&](std::size_t i) {
             const Tensor& tensor = checkpoint.tensors[order[first + i]];
             const Measurement measured = measure(tensor, arguments, terminal.job());
             rows[i] = arguments.json ? std::vector{jsonOf(tensor, measured)} : cellsOf(tensor, measured);
-        });
+        };
+        parallelFor(rows.size(), terminal.job(), measureOne, work);
         for (const std::vector<std::string>& row : rows) {
             arguments.json ? json.rawItem(row.front()) : table.add(row);
         }

@@ -25,8 +25,8 @@ std::optional<bool> PythonPattern::matchesStartOf(std::string_view text) const
     const std::shared_ptr<pcre2_match_data> data(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
     const std::shared_ptr<pcre2_match_context> limits(pcre2_match_context_create(nullptr), pcre2_match_context_free);
     pcre2_set_match_limit(limits.get(), mostSteps);
-    const int result =
-        pcre2_match(m_code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), 0, 0, data.get(), limits.get());
+    const int result = pcre2_match(m_code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), 0, 0,
+                                   data.get(), limits.get());
     return result >= PCRE2_ERROR_NOMATCH ? std::optional(result != PCRE2_ERROR_NOMATCH) : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ struct Selection {
 
 /// What a selection does with a quantized weight's companions.
 enum class Companions {
-    ByTheirKeys, // for looking at them
+    ByTheirKeys,  // for looking at them
     FollowWeight, // for writing: a weight keeps all that it needs, and one that is dropped takes them along
 };
 

@@ -76,9 +76,10 @@ std::string sampleDigestOf(const Checkpoint& checkpoint)
     addFileSamples(checkpoint, samples);
     addTensorSamples(checkpoint, samples);
     std::vector<std::string> contents(samples.size());
-    parallelFor(samples.size(), Job::current().silent(), [&](std::size_t i) {
+    const auto readOne = [&](std::size_t i) {
         contents[i] = readString(*samples[i].bytes, samples[i].offset, samples[i].size);
-    });
+    };
+    parallelFor(samples.size(), Job::current().silent(), readOne, Work::Reading);
     Sha256 hash;
     for (const std::string& content : contents) {
         hash.addField(content);

@@ -11,11 +11,12 @@ namespace wscope {
 LinearLayers::LinearLayers(const Checkpoint& checkpoint)
 {
     // Their Conv1D is a linear layer stored transposed, which quantization libraries pass over.
-    constexpr auto withConv1D = std::to_array<std::string_view>({"gpt2", "openai-gpt", "imagegpt", "decision_transformer"});
+    constexpr auto withConv1D =
+        std::to_array<std::string_view>({"gpt2", "openai-gpt", "imagegpt", "decision_transformer"});
     const PlainValue* type = checkpoint.findValue("config.model_type");
     m_usesConv1D = type != nullptr && std::ranges::find(withConv1D, type->value.text()) != withConv1D.end();
-    m_isComposite = std::ranges::any_of(checkpoint.values,
-                                        [](const PlainValue& value) { return isUnder(value.key, "config.text_config"); });
+    m_isComposite = std::ranges::any_of(
+        checkpoint.values, [](const PlainValue& value) { return isUnder(value.key, "config.text_config"); });
     if (const std::optional<HeadTie> tie = headTieOf(checkpoint)) {
         m_headName = moduleOf(tie->headKey);
     }

@@ -50,7 +50,7 @@ private:
         }
         throw Error(ErrorKind::Overflow, m_key,
                     fmt::format("{} at {} does not fit in {}, whose largest value is {}",
-                                formatNumber(static_cast<double>(exactValue(from, data, i)), 7),
+                                formatNumber(doubleAt(from, data, i), 7),
                                 formatIndex(indexOf(chunk.first + i, shape())), nameOf(dtype()),
                                 formatNumber(rangeOf(dtype()).largest, 7)),
                     "choose a wider dtype, or have such values clamped or their tensors kept (--on-overflow clamp or "

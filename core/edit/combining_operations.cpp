@@ -1,5 +1,6 @@
 #include "core/analysis/compare/alignment.h"
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/conventions/key_meaning.h"
 #include "core/conventions/ties.h"
 #include "core/edit/casting.h"
@@ -7,7 +8,6 @@
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
 #include "core/tensor/mapped_source.h"
-#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
 #include <cmath>

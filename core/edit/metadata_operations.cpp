@@ -57,10 +57,11 @@ Value conformed(const Value& value, const Value& model, const std::string& store
     }
     const std::optional<DType> dtype = parseDType(storedType);
     if (dtype && isPlain(*dtype) && *dtype != DType::Bool && value.number()) {
-        const long double held = exactValue(*dtype, elementOf(*dtype, value.display()).data());
+        const auto element = elementOf(*dtype, value.display());
         if (isFloat(*dtype)) {
-            return static_cast<double>(held);
+            return doubleAt(*dtype, element.data());
         }
+        const AnyInteger held = integerAt(*dtype, element.data());
         return held < 0 ? Value(static_cast<std::int64_t>(held)) : Value(static_cast<std::uint64_t>(held));
     }
     if (model.kind() == Kind::Float && value.number()) {

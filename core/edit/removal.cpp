@@ -1,12 +1,12 @@
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/edit/operations.h"
 #include "core/edit/renaming.h"
 #include "core/training/parameters.h"
-#include "core/checkpoint/encoding.h"
 
 #include <algorithm>
-#include <unordered_set>
 #include <fmt/format.h>
+#include <unordered_set>
 
 namespace wscope::operations {
 namespace {

@@ -1,10 +1,10 @@
 #include "core/edit/renaming.h"
 
 #include "core/base/text.h"
+#include "core/checkpoint/encoding.h"
 #include "core/edit/kinds.h"
 #include "core/edit/operations.h"
 #include "core/training/parameters.h"
-#include "core/checkpoint/encoding.h"
 
 #include <fmt/format.h>
 #include <set>
@@ -112,9 +112,12 @@ private:
             const Encoding& encoding = *tensors[i].encoding;
             const std::string logical = logicalKeyOf(tensors[i]);
             const std::string renamed = renamer(logical, renamedNesting(tensors[i].key, tensors[i].nesting, logical));
-            if (renamed != logical && (tensorKeys[i] == tensors[i].key || !tensorKeys[i].ends_with(encoding.storedName))) {
+            if (renamed != logical &&
+                (tensorKeys[i] == tensors[i].key || !tensorKeys[i].ends_with(encoding.storedName))) {
                 const bool keepsName = lastPart(renamed) == encoding.logicalName || encoding.logicalName.empty();
-                tensorKeys[i] = keepsName ? renamed.substr(0, renamed.size() - encoding.logicalName.size()) + encoding.storedName : renamed;
+                tensorKeys[i] =
+                    keepsName ? renamed.substr(0, renamed.size() - encoding.logicalName.size()) + encoding.storedName
+                              : renamed;
             }
             if (tensorKeys[i] == tensors[i].key || !tensorKeys[i].ends_with(encoding.storedName)) {
                 continue;
@@ -122,7 +125,8 @@ private:
             const std::string before = tensors[i].key.substr(0, tensors[i].key.size() - encoding.storedName.size());
             const std::string after = tensorKeys[i].substr(0, tensorKeys[i].size() - encoding.storedName.size());
             for (const std::size_t companion : groups.of(tensors[i]).companions) {
-                if (const std::string& key = tensors[companion].key; tensorKeys[companion] == key && key.starts_with(before)) {
+                if (const std::string& key = tensors[companion].key;
+                    tensorKeys[companion] == key && key.starts_with(before)) {
                     tensorKeys[companion] = after + key.substr(before.size());
                 }
             }

@@ -42,7 +42,7 @@ std::vector<std::size_t> editableTensors(const Checkpoint& checkpoint, const Arg
 /// The number as the dtype holds it. Refuses one that it cannot.
 double heldAs(DType dtype, double number)
 {
-    return static_cast<double>(exactValue(dtype, elementOf(dtype, formatExact(number)).data()));
+    return doubleAt(dtype, elementOf(dtype, formatExact(number)).data());
 }
 
 template <typename Function>

@@ -170,27 +170,29 @@ std::uint64_t narrowFloats(const std::byte* floats, DType to, std::byte* out, st
 template <typename To>
 std::uint64_t castToInteger(DType from, const std::byte* in, std::byte* out, std::size_t count)
 {
-    constexpr auto lowest = static_cast<long double>(std::numeric_limits<To>::lowest());
-    constexpr auto largest = static_cast<long double>(std::numeric_limits<To>::max());
+    constexpr double beyondEveryInteger = 0x1p65;
     std::uint64_t overflows = 0;
     for (std::size_t i = 0; i < count; ++i) {
-        const long double value = exactValue(from, in, i);
-        overflows += value > lowest - 1 && value < largest + 1 ? 0 : 1;
-        storeAs(out, i, static_cast<To>(std::isnan(value) ? 0 : std::clamp(value, lowest, largest)));
+        AnyInteger whole = 0;
+        if (!isFloat(from)) {
+            whole = integerAt(from, in, i);
+        } else if (const double value = doubleAt(from, in, i); std::isnan(value)) {
+            ++overflows;
+        } else {
+            whole = static_cast<AnyInteger>(std::clamp(value, -beyondEveryInteger, beyondEveryInteger));
+        }
+        const auto held =
+            std::clamp<AnyInteger>(whole, std::numeric_limits<To>::lowest(), std::numeric_limits<To>::max());
+        overflows += held == whole ? 0 : 1;
+        storeAs(out, i, static_cast<To>(held));
     }
     return overflows;
 }
 
 } // namespace
 
-long double exactValue(DType dtype, const std::byte* data, std::size_t index)
+double doubleAt(DType dtype, const std::byte* data, std::size_t index)
 {
-    if (dtype == Int64) {
-        return static_cast<long double>(loadAs<std::int64_t>(data, index));
-    }
-    if (dtype == UInt64) {
-        return static_cast<long double>(loadAs<std::uint64_t>(data, index));
-    }
     double value = 0;
     toDoubles(dtype, data + index * itemSize(dtype), &value, 1);
     return value;
@@ -205,7 +207,7 @@ std::uint64_t cast(DType from, const std::byte* in, DType to, std::byte* out, st
     }
     if (to == Bool) {
         for (std::size_t i = 0; i < count; ++i) {
-            out[i] = static_cast<std::byte>(exactValue(from, in, i) != 0);
+            out[i] = static_cast<std::byte>(doubleAt(from, in, i) != 0);
         }
         return 0;
     }

@@ -3,6 +3,7 @@
 #include "core/kernels/cast.h"
 #include "core/kernels/elements.h"
 #include "core/kernels/simd.h"
+#include "core/kernels/simd_quick_sums.h"
 
 #include <algorithm>
 #include <array>
@@ -21,7 +22,17 @@ struct Side {
     Side from(std::size_t element) const { return {dtype, data + element * itemSize(dtype)}; }
 };
 
-void addPair(Difference& sums, long double left, long double right, const Tolerance& tolerance)
+/// What a double loses of a 64-bit integer.
+double remainderAt(Side side, std::size_t index)
+{
+    if (isFloat(side.dtype)) {
+        return 0;
+    }
+    const AnyInteger exact = integerAt(side.dtype, side.data, index);
+    return static_cast<double>(exact - static_cast<AnyInteger>(doubleAt(side.dtype, side.data, index)));
+}
+
+void addPair(Difference& sums, double left, double right, const Tolerance& tolerance, double gapOfRemainders = 0)
 {
     ++sums.count;
     if (!std::isfinite(left) || !std::isfinite(right)) {
@@ -31,14 +42,15 @@ void addPair(Difference& sums, long double left, long double right, const Tolera
         sums.notFinite += differs;
         return;
     }
-    const long double gap = std::abs(right - left);
+    const double gap = std::abs(right - left + gapOfRemainders);
+    const Wide wideGap = Wide(right) - left + gapOfRemainders;
     sums.changed += gap > 0 ? 1 : 0;
     sums.beyondTolerance += gap > tolerance.absolute + tolerance.relative * std::abs(left) ? 1 : 0;
-    sums.largestFinite = std::max(sums.largestFinite, static_cast<double>(gap));
-    sums.leftSquares += left * left;
-    sums.rightSquares += right * right;
-    sums.differenceSquares += gap * gap;
-    sums.products += left * right;
+    sums.largestFinite = std::max(sums.largestFinite, gap);
+    sums.leftSquares += Wide(left) * left;
+    sums.rightSquares += Wide(right) * right;
+    sums.differenceSquares += wideGap * wideGap;
+    sums.products += Wide(left) * right;
 }
 
 template <typename T>
@@ -79,6 +91,16 @@ Difference stepIn(Side leftSide, Side rightSide, std::size_t count, const Tolera
     return slow;
 }
 
+/// Whether float32 held the squares, and the sides are alike enough in size for their products to follow from them.
+bool isTrustworthy(const simd::PairSums& sums)
+{
+    constexpr double smallestThatSquares = 1e-15;
+    const auto [smaller, larger] = std::minmax(sums.leftSquares, sums.rightSquares);
+    return std::isfinite(sums.leftSquares + sums.rightSquares + sums.differenceSquares) &&
+           smaller > smallestThatSquares * smallestThatSquares && larger < 16 * smaller &&
+           (sums.largest == 0 || sums.largest > smallestThatSquares);
+}
+
 } // namespace
 
 Difference& Difference::operator+=(const Difference& other)
@@ -102,7 +124,7 @@ double Difference::maxAbs() const
 
 double Difference::relativeL2() const
 {
-    return differenceSquares == 0 ? 0 : static_cast<double>(std::sqrt(differenceSquares / leftSquares));
+    return differenceSquares == 0 ? 0 : (differenceSquares / leftSquares).root().value();
 }
 
 double Difference::cosine() const
@@ -110,7 +132,7 @@ double Difference::cosine() const
     if (leftSquares == 0 || rightSquares == 0) {
         return std::numeric_limits<double>::quiet_NaN();
     }
-    return std::clamp(static_cast<double>(products / std::sqrt(leftSquares * rightSquares)), -1.0, 1.0);
+    return std::clamp((products / (leftSquares * rightSquares).root()).value(), -1.0, 1.0);
 }
 
 Difference differenceOf(DType leftType, const std::byte* left, DType rightType, const std::byte* right,
@@ -119,7 +141,8 @@ Difference differenceOf(DType leftType, const std::byte* left, DType rightType, 
     Difference total;
     if (!holdsExactly(DType::Float64, leftType) || !holdsExactly(DType::Float64, rightType)) {
         for (std::size_t i = 0; i < count; ++i) {
-            addPair(total, exactValue(leftType, left, i), exactValue(rightType, right, i), tolerance);
+            addPair(total, doubleAt(leftType, left, i), doubleAt(rightType, right, i), tolerance,
+                    remainderAt({rightType, right}, i) - remainderAt({leftType, left}, i));
         }
         return total;
     }
@@ -129,6 +152,30 @@ Difference differenceOf(DType leftType, const std::byte* left, DType rightType, 
                                                            std::min(stepElements, count - i), tolerance);
     }
     return total;
+}
+
+void addQuickDifference(Difference& total, DType dtype, const std::byte* left, const std::byte* right,
+                        std::size_t count)
+{
+    constexpr std::size_t step = 8 * simd::quickPairsStep;
+    for (std::size_t i = 0; i < count; i += step) {
+        const std::byte* lefts = left + i * itemSize(dtype);
+        const std::byte* rights = right + i * itemSize(dtype);
+        const simd::PairSums sums =
+            i + step <= count ? simd::quickPairSums(lefts, rights, step, dtype == DType::BFloat16) : simd::PairSums{};
+        // A float32 gap may be rounded, so each new record is measured again exactly.
+        if (!isTrustworthy(sums) || sums.largest > static_cast<float>(total.largestFinite)) {
+            total += differenceOf(dtype, lefts, dtype, rights, std::min(step, count - i));
+            continue;
+        }
+        total += {.count = step,
+                  .changed = sums.changed,
+                  .beyondTolerance = sums.changed,
+                  .leftSquares = sums.leftSquares,
+                  .rightSquares = sums.rightSquares,
+                  .differenceSquares = sums.differenceSquares,
+                  .products = sums.products};
+    }
 }
 
 } // namespace wscope

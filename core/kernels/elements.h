@@ -46,7 +46,16 @@ auto visitInteger(DType dtype, Visitor&& visitor)
     }
 }
 
-/// An element of any plain dtype, in a type that holds 64-bit integers exactly.
-long double exactValue(DType dtype, const std::byte* data, std::size_t index = 0);
+/// Holds every value of every integer dtype.
+__extension__ using AnyInteger = __int128;
+
+/// An element of an integer dtype, or of bool.
+inline AnyInteger integerAt(DType dtype, const std::byte* data, std::size_t index = 0)
+{
+    return visitInteger(dtype, [&]<typename T>(T) -> AnyInteger { return loadAs<T>(data, index); });
+}
+
+/// An element of any plain dtype. It is exact, but for integers beyond 2^53.
+double doubleAt(DType dtype, const std::byte* data, std::size_t index = 0);
 
 } // namespace wscope

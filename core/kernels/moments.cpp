@@ -10,10 +10,6 @@
 namespace wscope {
 namespace {
 
-static_assert(
-    std::numeric_limits<long double>::digits >= 64 && std::numeric_limits<long double>::max_exponent > 4096,
-    "Exact 64-bit integers and the squares of float64 values need a long double that is wider than a double.");
-
 template <typename T>
 Moments momentsOfValues(const T* values, std::size_t count)
 {
@@ -21,13 +17,13 @@ Moments momentsOfValues(const T* values, std::size_t count)
     const double magnitude = std::max(-sums.min, sums.max);
     constexpr double smallestThatSquares = 1e-130;
     if (std::isfinite(sums.squares) && (magnitude == 0 || magnitude > smallestThatSquares)) {
-        const long double offset = static_cast<long double>(sums.sum) / count;
+        const double offset = sums.sum / static_cast<double>(count);
         return {.finite = count,
                 .zero = sums.zeros,
                 .min = sums.min,
                 .max = sums.max,
                 .mean = values[0] + offset,
-                .centredSquares = std::max(0.0L, sums.squares - offset * sums.sum)};
+                .centredSquares = std::max(0.0, sums.squares - offset * sums.sum)};
     }
     Moments moments;
     for (const T value : std::span(values, count)) {
@@ -51,10 +47,10 @@ void Moments::add(double value, std::uint64_t times)
 Moments& Moments::operator+=(const Moments& other)
 {
     if (other.finite > 0) {
-        const long double share = static_cast<long double>(other.finite) / (finite + other.finite);
-        const long double gap = other.mean - mean;
-        centredSquares += other.centredSquares + gap * gap * finite * share;
-        mean += gap * share;
+        const double share = static_cast<double>(other.finite) / static_cast<double>(finite + other.finite);
+        const Wide gap = Wide(other.mean) - mean;
+        centredSquares += other.centredSquares + gap * gap * (static_cast<double>(finite) * share);
+        mean = (gap * share + mean).value();
     }
     finite += other.finite;
     nan += other.nan;
@@ -64,6 +60,11 @@ Moments& Moments::operator+=(const Moments& other)
     min = std::min(min, other.min);
     max = std::max(max, other.max);
     return *this;
+}
+
+double Moments::norm() const
+{
+    return (centredSquares + Wide(mean) * mean * static_cast<double>(finite)).root().value();
 }
 
 Moments momentsOf(DType dtype, const std::byte* data, std::size_t count)

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "core/kernels/dtype.h"
+#include "core/kernels/wide.h"
 
 #include <cstddef>
 #include <limits>
 
 namespace wscope {
 
-/// Counts, range and centred sums. The wide type keeps squares of the largest and smallest doubles in range.
+/// Counts, range and centred sums.
 struct Moments {
     std::uint64_t finite = 0;
     std::uint64_t nan = 0;
@@ -16,11 +17,13 @@ struct Moments {
     std::uint64_t zero = 0;
     double min = std::numeric_limits<double>::infinity();
     double max = -std::numeric_limits<double>::infinity();
-    long double mean = 0;
-    long double centredSquares = 0;
+    double mean = 0;
+    Wide centredSquares;
 
     void add(double value, std::uint64_t times = 1);
     Moments& operator+=(const Moments& other);
+    /// The L2 norm of the finite values.
+    double norm() const;
 };
 
 /// `dtype` is plain, and `data` is aligned for it.

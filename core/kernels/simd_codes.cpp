@@ -17,7 +17,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 
 /// Calls `step` with a tag and a position: on whole vectors of floats, and then on single lanes.
-template <typename Step> HWY_INLINE void forEachLane(std::size_t count, Step step)
+template <typename Step>
+HWY_INLINE void forEachLane(std::size_t count, Step step)
 {
     const std::size_t lanes = hn::Lanes(Floats());
     std::size_t i = 0;
@@ -29,12 +30,14 @@ template <typename Step> HWY_INLINE void forEachLane(std::size_t count, Step ste
     }
 }
 
-template <typename D> HWY_INLINE auto loadCodes(D, const std::uint8_t* codes)
+template <typename D>
+HWY_INLINE auto loadCodes(D, const std::uint8_t* codes)
 {
     return hn::PromoteTo(hn::Rebind<std::int32_t, D>(), hn::LoadU(hn::Rebind<std::uint8_t, D>(), codes));
 }
 
-template <typename D, typename V> HWY_INLINE void storeCodes(D, V integers, std::uint8_t* codes)
+template <typename D, typename V>
+HWY_INLINE void storeCodes(D, V integers, std::uint8_t* codes)
 {
     const hn::Rebind<std::uint8_t, D> bytes;
     hn::StoreU(hn::DemoteTo(bytes, integers), bytes, codes);
@@ -114,7 +117,8 @@ void lookUpKernel(const std::uint8_t* codes, const float* levels, float* values,
 }
 
 /// `load` gives a vector of the factors at a position.
-template <typename Load> HWY_INLINE void scaleRun(float* values, std::size_t count, GroupFactors factors, Load load)
+template <typename Load>
+HWY_INLINE void scaleRun(float* values, std::size_t count, GroupFactors factors, Load load)
 {
     forEachLane(count, [&](auto d, std::size_t i) HWY_ATTR {
         auto value = hn::LoadU(d, values + i);

@@ -88,6 +88,54 @@ ShiftedSums sumsOf(const std::byte* values, std::size_t count)
             zeros};
 }
 
+template <bool IsBFloat16>
+PairSums pairSumsOf(const std::byte* left, const std::byte* right, std::size_t count)
+{
+    const Floats d;
+    const std::size_t step = 2 * hn::Lanes(d);
+    const Vector zero = hn::Zero(d);
+    Sum leftSquares = hn::Zero(Doubles());
+    Sum rightSquares = leftSquares;
+    Sum gapSquares = leftSquares;
+    Vector largest = zero;
+    std::uint64_t equal = 0;
+    for (std::size_t block = 0; block < count; block += 16 * step) {
+        Vector lefts = zero;
+        Vector rights = zero;
+        Vector gaps = zero;
+        Vector a;
+        Vector b;
+        Vector x;
+        Vector y;
+        for (std::size_t at = block; at < block + 16 * step; at += step) {
+            load<IsBFloat16>(left, at, a, b);
+            load<IsBFloat16>(right, at, x, y);
+            lefts = hn::MulAdd(a, a, hn::MulAdd(b, b, lefts));
+            rights = hn::MulAdd(x, x, hn::MulAdd(y, y, rights));
+            x = hn::Abs(hn::Sub(x, a));
+            y = hn::Abs(hn::Sub(y, b));
+            gaps = hn::MulAdd(x, x, hn::MulAdd(y, y, gaps));
+            largest = hn::Max(largest, hn::Max(x, y));
+            equal += hn::CountTrue(d, hn::Eq(x, zero)) + hn::CountTrue(d, hn::Eq(y, zero));
+        }
+        leftSquares = hn::Add(leftSquares, widened(lefts));
+        rightSquares = hn::Add(rightSquares, widened(rights));
+        gapSquares = hn::Add(gapSquares, widened(gaps));
+    }
+    PairSums sums{.leftSquares = total(leftSquares),
+                  .rightSquares = total(rightSquares),
+                  .differenceSquares = total(gapSquares),
+                  .largest = hn::GetLane(hn::MaxOfLanes(d, largest)),
+                  .changed = count - equal};
+    sums.products = (sums.leftSquares + sums.rightSquares - sums.differenceSquares) / 2;
+    return sums;
+}
+
+PairSums pairsKernel(const std::byte* left, const std::byte* right, std::size_t count, bool isBFloat16)
+{
+    return isBFloat16 ? pairSumsOf<true>(left, right, count) : pairSumsOf<false>(left, right, count);
+}
+
 ShiftedSums sumsKernel(const std::byte* values, std::size_t count, bool isBFloat16)
 {
     return isBFloat16 ? sumsOf<true>(values, count) : sumsOf<false>(values, count);
@@ -101,6 +149,12 @@ HWY_AFTER_NAMESPACE();
 namespace wscope::simd {
 
 HWY_EXPORT(sumsKernel);
+HWY_EXPORT(pairsKernel);
+
+PairSums quickPairSums(const std::byte* left, const std::byte* right, std::size_t count, bool isBFloat16)
+{
+    return HWY_DYNAMIC_DISPATCH(pairsKernel)(left, right, count, isBFloat16);
+}
 
 ShiftedSums quickSums(const std::byte* values, std::size_t count, bool isBFloat16)
 {

@@ -10,4 +10,9 @@ namespace wscope::simd {
 ShiftedSums quickSums(const std::byte* values, std::size_t count, bool isBFloat16);
 constexpr std::size_t quickSumsStep = 128;
 
+/// The same for pairs, of which up to 32 meet in float32. `products` follows from the three sums of squares.
+/// `count` is a multiple of `quickPairsStep`.
+PairSums quickPairSums(const std::byte* left, const std::byte* right, std::size_t count, bool isBFloat16);
+constexpr std::size_t quickPairsStep = 1024;
+
 } // namespace wscope::simd

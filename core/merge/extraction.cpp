@@ -163,7 +163,7 @@ private:
 
     void record(const Weight& weight, Way way, double kept, std::string reason = {})
     {
-        const auto size = static_cast<double>(std::sqrt(weight.difference.differenceSquares));
+        const double size = weight.difference.distance();
         m_result.changes.push_back({weight.name, way, size, kept, std::move(reason)});
     }
 

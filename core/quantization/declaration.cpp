@@ -98,8 +98,8 @@ void Declaration::add(const Value& settings, std::string_view impliedMethod)
     if (settings.fields().empty()) {
         return;
     }
-    const std::string method = settings["quant_method"].isText() ? toLower(settings["quant_method"].text())
-                                                                 : std::string(impliedMethod);
+    const std::string method =
+        settings["quant_method"].isText() ? toLower(settings["quant_method"].text()) : std::string(impliedMethod);
     // A folder can hold the model twice, for two loaders, each with its own declaration.
     if (!m_method.empty() && !method.empty() && method != m_method) {
         return;
@@ -108,7 +108,8 @@ void Declaration::add(const Value& settings, std::string_view impliedMethod)
     for (const auto& [name, value] : settings.fields()) {
         const auto [place, isNew] = m_positions.try_emplace(name, m_fields.size());
         Value& held = isNew ? m_fields.emplace_back(name, value).second : m_fields[place->second].second;
-        const bool decides = name == "bits" || name == "group_size" || name == "checkpoint_format" || name == "quant_algo";
+        const bool decides =
+            name == "bits" || name == "group_size" || name == "checkpoint_format" || name == "quant_algo";
         if (held.isNone()) {
             held = value;
         } else if (decides && !value.isNone() && held != value) {
@@ -157,8 +158,9 @@ bool isMarker(const Tensor& tensor)
 
 bool declares(const PlainValue& value)
 {
-    return isTorchaoEntry(value) ||
-           (!value.value.isNone() && std::ranges::any_of(places, [&](const Place& place) { return liesIn(value, place); }));
+    return isTorchaoEntry(value) || (!value.value.isNone() && std::ranges::any_of(places, [&](const Place& place) {
+               return liesIn(value, place);
+           }));
 }
 
 bool isDeclared(const Checkpoint& checkpoint)
@@ -178,8 +180,9 @@ void removeDeclaration(Checkpoint& checkpoint)
         return (isTorchao && describesTensors) || value.key.ends_with("._quantization_metadata");
     });
     std::erase_if(checkpoint.files, [](const CheckpointFile& file) {
-        return std::ranges::any_of(
-            places, [&](const Place& place) { return place.isWholeFile && file.name == std::string(stemOf(place)) + ".json"; });
+        return std::ranges::any_of(places, [&](const Place& place) {
+            return place.isWholeFile && file.name == std::string(stemOf(place)) + ".json";
+        });
     });
 }
 

@@ -7,9 +7,9 @@
 #include "core/tensor/passes.h"
 #include "core/tensor/windowed_source.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <utility>
-#include <algorithm>
 
 namespace wscope::quantization {
 namespace {
@@ -22,7 +22,8 @@ SourcePtr kept(const SourcePtr& source, DType dtype)
 }
 
 /// Part of a source that may be absent, in a borrowed buffer.
-template <typename T> class Run {
+template <typename T>
+class Run {
 public:
     Run(const SourcePtr& source, ElementRange range)
         : m_buffer(source ? range.count * sizeof(T) : 0), m_first(range.first), m_isPresent(source != nullptr)
@@ -32,7 +33,10 @@ public:
         }
     }
 
-    const T* at(std::uint64_t index) const { return m_isPresent ? m_buffer.as<T>().data() + (index - m_first) : nullptr; }
+    const T* at(std::uint64_t index) const
+    {
+        return m_isPresent ? m_buffer.as<T>().data() + (index - m_first) : nullptr;
+    }
 
 private:
     Scratch m_buffer;
@@ -245,7 +249,10 @@ public:
         std::ranges::copy(buffer.bytes(), out.begin());
     }
 
-    const Error* problem() const override { return inner()->problem() != nullptr ? inner()->problem() : m_global->problem(); }
+    const Error* problem() const override
+    {
+        return inner()->problem() != nullptr ? inner()->problem() : m_global->problem();
+    }
 
 private:
     SourcePtr m_global;

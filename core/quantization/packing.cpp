@@ -21,7 +21,8 @@ Shape withAxis(Shape shape, std::size_t fromEnd, std::uint64_t size)
 class RowFields final : public DerivedSource {
 public:
     RowFields(const SourcePtr& packed, Shape fieldShape, unsigned bits, bool highFirst)
-        : DerivedSource(DType::UInt8, std::move(fieldShape), reinterpretSource(packed, DType::UInt8, {packed->bytes()})),
+        : DerivedSource(DType::UInt8, std::move(fieldShape),
+                        reinterpretSource(packed, DType::UInt8, {packed->bytes()})),
           m_bits(bits), m_highFirst(highFirst), m_columns(shape().back()),
           m_rowBytes(elements() == 0 ? 0 : packed->bytes() / (elements() / m_columns))
     {
@@ -158,8 +159,8 @@ std::uint64_t wordsFor(std::uint64_t fields, unsigned bits)
 
 SourcePtr e2m1Levels()
 {
-    static const SourcePtr levels = constantFloats(
-        std::to_array<float>({0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0F, -0.5, -1, -1.5, -2, -3, -4, -6}));
+    static const SourcePtr levels =
+        constantFloats(std::to_array<float>({0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0F, -0.5, -1, -1.5, -2, -3, -4, -6}));
     return levels;
 }
 

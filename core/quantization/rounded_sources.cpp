@@ -37,7 +37,8 @@ public:
     std::uint64_t width() const { return m_width; }
 
     /// `visit` takes a row's number and its values, which it may change.
-    template <typename Visit> void forEach(ElementRange rows, const Visit& visit) const
+    template <typename Visit>
+    void forEach(ElementRange rows, const Visit& visit) const
     {
         const DType dtype = m_source->dtype();
         const std::uint64_t step = std::max<std::uint64_t>(chunkElements / m_width, 1);
@@ -195,8 +196,8 @@ ElementRange rowsOf(ElementRange range, std::uint64_t length)
 class ScaleSource final : public DerivedSource {
 public:
     ScaleSource(const SourcePtr& matrix, ScalingPtr scaling)
-        : DerivedSource(DType::Float32, {divideRoundingUp(matrix->shape()[0], scaling->rounding.height), scaling->groups},
-                        matrix),
+        : DerivedSource(DType::Float32,
+                        {divideRoundingUp(matrix->shape()[0], scaling->rounding.height), scaling->groups}, matrix),
           m_scaling(std::move(scaling))
     {
     }
@@ -211,7 +212,8 @@ public:
         std::vector<float> peaks(scaling.groups);
         std::vector<float> rowPeaks(scaling.groups);
         const auto addRow = [&](std::uint64_t row, std::span<float> values) {
-            simd::groupPeaks(values.data(), values.size(), scaling.width, (row % height == 0 ? peaks : rowPeaks).data());
+            simd::groupPeaks(values.data(), values.size(), scaling.width,
+                             (row % height == 0 ? peaks : rowPeaks).data());
             for (std::size_t i = 0; row % height != 0 && i < peaks.size(); ++i) {
                 peaks[i] = std::isnan(rowPeaks[i]) ? rowPeaks[i] : std::max(peaks[i], rowPeaks[i]);
             }
@@ -311,7 +313,8 @@ std::vector<StoredPart> quantized(const SourcePtr& matrix, const Rounding& round
 {
     const auto scaling = std::make_shared<const Scaling>(matrix, rounding, globalScale, key);
     const SourcePtr scales = std::make_shared<ScaleSource>(matrix, scaling);
-    const SourcePtr blockScales = rounding.height > 1 ? windowedSource(scales, scaling->groups * sizeof(float)) : nullptr;
+    const SourcePtr blockScales =
+        rounding.height > 1 ? windowedSource(scales, scaling->groups * sizeof(float)) : nullptr;
     const DType dtype = storedTypeOf(rounding.code);
     const std::uint64_t rowLength = matrix->shape()[1] * rounding.bits() / 8 / itemSize(dtype);
     SourcePtr storedScales = castSource(scales, scaling->scaleType());

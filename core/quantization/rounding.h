@@ -21,9 +21,9 @@ struct Rounding {
     std::string_view strategy;
     CodeType code;
     ScaleType scale;
-    std::uint64_t height; // of the block that shares a scale
-    std::uint64_t width;  // 0 for the whole row
-    float largestLevel;   // that a block's largest magnitude is scaled to
+    std::uint64_t height;                // of the block that shares a scale
+    std::uint64_t width;                 // 0 for the whole row
+    float largestLevel;                  // that a block's largest magnitude is scaled to
     std::string_view activationStrategy; // empty if activations stay as they are
 
     unsigned bits() const { return code == CodeType::Float8 || code == CodeType::Int8 ? 8 : 4; }

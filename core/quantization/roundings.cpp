@@ -47,7 +47,8 @@ const Rounding& roundingNamed(std::string_view name)
     const auto* found = std::ranges::find(roundings, wanted, &Rounding::name);
     if (found == roundings.end()) {
         std::vector<std::string> names;
-        std::ranges::transform(roundings, std::back_inserter(names), [](const Rounding& one) { return std::string(one.name); });
+        std::ranges::transform(roundings, std::back_inserter(names),
+                               [](const Rounding& one) { return std::string(one.name); });
         throw Error(ErrorKind::Invalid, "--quantize", fmt::format("there is no scheme '{}'", printable(name)),
                     "choose among " + listOf(names, names.size()));
     }
@@ -58,7 +59,8 @@ Value declarationFor(const Rounding& rounding, std::span<const std::string> spar
 {
     Value weights = argumentsOf(rounding, rounding.strategy, false);
     if (rounding.scale != ScaleType::OfWeight) {
-        weights = weights.with("scale_dtype", rounding.scale == ScaleType::Float8 ? "torch.float8_e4m3fn" : "torch.uint8");
+        weights =
+            weights.with("scale_dtype", rounding.scale == ScaleType::Float8 ? "torch.float8_e4m3fn" : "torch.uint8");
     }
     const Value group = Value::dict({
         {"targets", Value::list({"Linear"})},

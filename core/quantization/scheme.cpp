@@ -28,8 +28,9 @@ std::optional<std::size_t> Candidate::find(std::string_view storedName, std::str
     }
     constexpr std::string_view weight = "weight";
     const std::optional<std::size_t> whole = index.find(fmt::format("{}_{}", prefix, companion));
-    return whole || !companion.starts_with("weight_") ? whole
-                                                      : index.find(prefix + std::string(companion.substr(weight.size())));
+    return whole || !companion.starts_with("weight_")
+               ? whole
+               : index.find(prefix + std::string(companion.substr(weight.size())));
 }
 
 void mismatch(const std::string& clause)
@@ -73,7 +74,9 @@ SourcePtr Group::required(std::string_view name) const
 {
     SourcePtr source = optional(name);
     if (!source) {
-        throw Refusal(Encoding::State::MissingScale, fmt::format("its {} is missing{}", name, contains(name, "scale") ? "" : ", without which the scales cannot be applied"));
+        throw Refusal(Encoding::State::MissingScale,
+                      fmt::format("its {} is missing{}", name,
+                                  contains(name, "scale") ? "" : ", without which the scales cannot be applied"));
     }
     // A lost shard's tensors have no known shape, and are reported as damage already.
     if (const Error* problem = source->problem()) {
@@ -90,7 +93,8 @@ SourcePtr Group::required(std::string_view name, const Shape& shape) const
     SourcePtr source = required(name);
     // Writers differ on whether one number has axes, and on whether a column keeps its last one.
     const bool isOneNumber = source->elements() == 1 && elementCount(shape) == 1;
-    const bool isColumn = !shape.empty() && shape.back() == 1 && source->shape() == Shape(shape.begin(), shape.end() - 1);
+    const bool isColumn =
+        !shape.empty() && shape.back() == 1 && source->shape() == Shape(shape.begin(), shape.end() - 1);
     if (source->shape() != shape && !isOneNumber && !isColumn) {
         mismatch(fmt::format("its {} has shape {}, where the weight and its settings call for {}", name,
                              formatIndex(source->shape()), formatIndex(shape)));

@@ -65,7 +65,8 @@ void giveVerdict(Encoding& encoding, const Declaration& declaration, bool isKnow
     if (!declaration.method().empty()) {
         const std::string method = inQuotes(declaration.method());
         encoding.summary = fmt::format("An unknown {} {}", isKnownMethod ? "variant of" : "scheme,", method);
-        encoding.fault = fmt::format("it is quantized by an unknown {} {}", isKnownMethod ? "variant of" : "scheme,", method);
+        encoding.fault =
+            fmt::format("it is quantized by an unknown {} {}", isKnownMethod ? "variant of" : "scheme,", method);
     } else if (hasScales) {
         encoding.summary = "An unknown scheme";
         encoding.fault = "it is quantized by an unknown scheme, as no config says which";
@@ -112,10 +113,12 @@ std::vector<UnknownGroup> unknownGroupsIn(const Checkpoint& checkpoint, const De
     for (auto& [prefix, group] : groups) {
         const Tensor& weight = checkpoint.tensors[group.weight];
         const std::string name = weight.key.substr(prefix.size());
-        const bool hasScales = std::ranges::any_of(
-            group.encoding.companions, [](const Encoding::Companion& companion) { return isNamedAsScale(companion.name); });
+        const bool hasScales = std::ranges::any_of(group.encoding.companions, [](const Encoding::Companion& companion) {
+            return isNamedAsScale(companion.name);
+        });
         // A table of integers is no weight, unless it is named as one or a config speaks of quantizing.
-        const bool isNamedAsWeight = contains(name, "weight") || name.ends_with("blocks") || name == "W_q" || name == "codes";
+        const bool isNamedAsWeight =
+            contains(name, "weight") || name.ends_with("blocks") || name == "W_q" || name == "codes";
         const bool isQuantized = isDeclared ? hasScales || (isNamedAsWeight && !isFloat(weight.dtype()))
                                             : (hasScales && isNamedAsWeight) || isNamedAsPacked(name);
         if (isQuantized) {

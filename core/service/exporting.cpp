@@ -59,10 +59,18 @@ ExportPreview preview(const CheckpointPtr& checkpoint, ExportOptions options, co
             options.casts.push_back({glob, exception.dtype});
         }
     }
-    if (std::ranges::any_of(result.matches, [](const PatternMatch& match) { return match.keys.empty(); })) { return result; }
-if (ssh::isAddress(options.output)) { const ExportPreview there = hosts::preview(checkpoint, options, job); result.plan = there.plan; result.canResume = there.canResume; } else {
-result.plan = shareLarge(planExport(checkpoint, options, job, Auditing::Always)); result.canResume = hasInterruptedExport(options.output); }
-result.summary = summaryOf(*result.plan);
+    if (std::ranges::any_of(result.matches, [](const PatternMatch& match) { return match.keys.empty(); })) {
+        return result;
+    }
+    if (ssh::isAddress(options.output)) {
+        const ExportPreview there = hosts::preview(checkpoint, options, job);
+        result.plan = there.plan;
+        result.canResume = there.canResume;
+    } else {
+        result.plan = shareLarge(planExport(checkpoint, options, job, Auditing::Always));
+        result.canResume = hasInterruptedExport(options.output);
+    }
+    result.summary = summaryOf(*result.plan);
     return result;
 }
 

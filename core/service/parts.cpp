@@ -15,9 +15,8 @@ void addFigures(Ranking::Row& row, const Difference* change)
         return;
     }
     const double cosine = change->cosine();
-    row.numbers.insert(row.numbers.end(),
-                       {sizeOf(*change), static_cast<double>(std::sqrt(change->differenceSquares)), change->maxAbs(),
-                        std::isnan(cosine) ? std::nullopt : std::optional(cosine)});
+    row.numbers.insert(row.numbers.end(), {sizeOf(*change), change->distance(), change->maxAbs(),
+                                           std::isnan(cosine) ? std::nullopt : std::optional(cosine)});
 }
 
 Ranking::Row rowOf(const PartLayout& layout, std::uint64_t part, std::span<const std::string> vocabulary)

@@ -2,6 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
+#include "core/tensor/passes.h"
 
 #include <algorithm>
 
@@ -18,7 +19,7 @@ public:
     void read(ElementRange range, std::span<std::byte> out) const override
     {
         const DType from = inner()->dtype();
-        const std::uint64_t step = std::max<std::uint64_t>(readHint().chunkElements, 1U << 16U);
+        const std::uint64_t step = elementsPerRead(from, readHint());
         for (std::uint64_t done = 0; done < range.count; done += step) {
             const std::uint64_t count = std::min(step, range.count - done);
             const Scratch stored(byteCount(from, count));

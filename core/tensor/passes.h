@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/job.h"
+#include "core/base/thread_pool.h"
 #include "core/tensor/tensor_source.h"
 
 #include <functional>
@@ -13,6 +14,12 @@ constexpr std::uint64_t chunkElements = 1 << 16;
 
 /// What suits both of two sources that are read together.
 ReadHint combined(const ReadHint& a, const ReadHint& b);
+/// Reading, unless a pass over such a source holds a large tile or a decoder.
+Work workOf(const ReadHint& hint);
+/// The same for a pass over many. A hint may need a read, so they are asked for side by side.
+Work workOf(std::span<const TensorSource* const> sources, const Job& job);
+/// The elements to read at once, a multiple of a chunk. It is more while storage is slow.
+std::uint64_t elementsPerRead(DType dtype, const ReadHint& hint);
 /// At least one, even for no elements.
 std::vector<ElementRange> stretchesOf(std::uint64_t elements, const ReadHint& hint);
 

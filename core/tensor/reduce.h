@@ -21,7 +21,7 @@ Result reduceStretches(std::uint64_t elements, const ReadHint& hint, const Job& 
     std::mutex mutex;
     std::map<std::size_t, Result> early;
     std::size_t next = 0;
-    parallelFor(stretches.size(), job, [&](std::size_t i) {
+    const auto measureAndJoin = [&](std::size_t i) {
         Result part = measure(stretches[i]);
         const std::scoped_lock lock(mutex);
         early.emplace(i, std::move(part));
@@ -29,7 +29,8 @@ Result reduceStretches(std::uint64_t elements, const ReadHint& hint, const Job& 
             total += early.begin()->second;
             early.erase(early.begin());
         }
-    });
+    };
+    parallelFor(stretches.size(), job, measureAndJoin, workOf(hint));
     return total;
 }
 

@@ -64,7 +64,8 @@ std::optional<DType> mainDTypeOf(const Checkpoint& checkpoint, const ParameterLi
     std::map<DType, std::uint64_t> elements;
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
         const Tensor& tensor = checkpoint.tensors[i];
-        if (links.parts[i] == Part::Weight && !tensor.isCompanion && (!tensor.isEncoded() || itemSize(tensor.dtype()) == 1) &&
+        if (links.parts[i] == Part::Weight && !tensor.isCompanion &&
+            (!tensor.isEncoded() || itemSize(tensor.dtype()) == 1) &&
             (isFloat(tensor.dtype()) || infoOf(tensor.dtype()).kind == DTypeKind::Block)) {
             elements[tensor.dtype()] += tensor.elements();
         }

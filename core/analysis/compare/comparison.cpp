@@ -8,6 +8,7 @@
 #include "core/checkpoint/encoding.h"
 #include "core/checkpoint/glob_set.h"
 #include "core/tensor/derived_sources.h"
+#include "core/tensor/passes.h"
 #include "core/training/model_weights.h"
 
 #include <algorithm>
@@ -243,20 +244,25 @@ void measurePairs(const Comparison& comparison, const Job& job,
                   const std::function<void(std::size_t, PairResult)>& onResult)
 {
     std::vector<std::size_t> pending;
+    std::vector<const TensorSource*> sources;
+    bool needsTiles = false; // to try a transposition, where the shapes differ
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < comparison.results.size(); ++i) {
         if (needsReading(comparison.results[i])) {
             pending.push_back(i);
+            sources.insert(sources.end(), {comparison.leftOf(i)->values.get(), comparison.rightOf(i)->values.get()});
+            needsTiles = needsTiles || comparison.results[i].status != Status::Pending;
         }
         if (comparison.results[i].status == Status::Pending) {
             bytes += comparison.leftOf(i)->values->bytes() + comparison.rightOf(i)->values->bytes();
         }
     }
     job.beginStage("Comparing", bytes);
-    parallelFor(pending.size(), job, [&](std::size_t i) {
+    const auto measureOne = [&](std::size_t i) {
         onResult(pending[i], measurePair(*comparison.leftOf(pending[i]), *comparison.rightOf(pending[i]),
                                          comparison.tolerance, job));
-    });
+    };
+    parallelFor(pending.size(), job, measureOne, needsTiles ? Work::Computing : workOf(sources, job));
 }
 
 void finishComparison(Comparison& comparison, const Job& job)

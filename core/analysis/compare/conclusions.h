@@ -14,7 +14,7 @@ struct Conclusions {
 
     std::vector<std::vector<PartChange>> partsByPair;
     /// By PartKind, the most changed of the whole model, up to a hundred.
-    std::array<std::vector<PartChange>, 3> leading;
+    std::array<std::vector<PartChange>, 3> leading{};
     /// Of the few matrices inside layers that moved furthest in L2.
     std::vector<Rank> ranks;
     /// A few sentences to follow the summary. It is empty if no weight changed.

@@ -1,15 +1,15 @@
 #include "core/analysis/compare/explain.h"
 
 #include "core/analysis/compare/measure.h"
+#include "core/analysis/compare/quantization_error.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/conventions/key_meaning.h"
 #include "core/kernels/cast.h"
 #include "core/tensor/derived_sources.h"
 #include "core/tensor/mapped_source.h"
 #include "core/tensor/reduce.h"
 #include "core/tensor/views.h"
-#include "core/analysis/compare/quantization_error.h"
-#include "core/conventions/key_meaning.h"
 
 #include <bit>
 #include <cmath>
@@ -115,7 +115,7 @@ private:
         if (difference.relativeL2() > bound) {
             return false;
         }
-        
+
         m_result.explanation = fmt::format("{} {}.", reason, outcomeOf(measured));
         m_result.realigned = std::make_shared<Realigned>(Realigned{left, right, difference});
         return true;
@@ -139,7 +139,8 @@ private:
     /// Gemma scales by 1 + w, and llama.cpp stores that sum, in float32.
     bool tryNormOffset()
     {
-        if (m_left->shape().size() != 1 || m_left->shape() != m_right->shape() || meaningOf(m_leftTensor.key).module != ModuleKind::Norm) {
+        if (m_left->shape().size() != 1 || m_left->shape() != m_right->shape() ||
+            meaningOf(m_leftTensor.key).module != ModuleKind::Norm) {
             return false;
         }
         const auto plusOne = [](const SourcePtr& source) {
@@ -157,7 +158,7 @@ private:
     {
         const auto isQueryOrKey = [](const std::string& key) {
             const ModuleKind kind = meaningOf(key).module;
-return kind == ModuleKind::Query || kind == ModuleKind::Key;
+            return kind == ModuleKind::Query || kind == ModuleKind::Key;
         };
         if (m_left->shape() != m_right->shape() ||
             (!isQueryOrKey(m_leftTensor.key) && !isQueryOrKey(m_rightTensor.key))) {
@@ -189,7 +190,7 @@ return kind == ModuleKind::Query || kind == ModuleKind::Key;
     bool tryAnyRowOrder()
     {
         const std::optional<Difference>& stored = m_result.difference;
-        if (!stored || std::abs(stored->leftSquares - stored->rightSquares) > 1e-10 * stored->leftSquares ||
+        if (!stored || std::abs((stored->rightSquares / stored->leftSquares).value() - 1) > 1e-6 ||
             hashOfRowSet(*m_left, m_job) != hashOfRowSet(*m_right, m_job)) {
             return false;
         }

@@ -34,9 +34,17 @@ Measured measureDifference(const TensorSource& left, const TensorSource& right, 
     const DType leftType = left.dtype();
     const DType rightType = right.dtype();
     const ReadHint hint = combined(left.readHint(), right.readHint());
+    constexpr std::uint64_t enoughToEvenOutRounding = 1 << 19;
+    const bool isQuick = leftType == rightType && (leftType == DType::BFloat16 || leftType == DType::Float32) &&
+                         !tolerance.isSet() && left.elements() >= enoughToEvenOutRounding;
     return reduceStretches<Measured>(left.elements(), hint, job, [&](ElementRange stretch) {
         Measured sum;
         forEachChunkOfBoth(left, right, stretch, job, [&](ElementRange chunk, const std::byte* a, const std::byte* b) {
+            if (isQuick) {
+                addQuickDifference(sum.difference, leftType, a, b, chunk.count);
+                sum.leftIsCast = sum.rightIsCast = sum.difference.changed == 0;
+                return;
+            }
             const Difference difference = differenceOf(leftType, a, rightType, b, chunk.count, tolerance);
             sum.difference += difference;
             if (difference.changed > 0) {

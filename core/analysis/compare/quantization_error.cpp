@@ -33,7 +33,7 @@ double usualErrorOfIntegers(const Encoding& encoding, double decodedRms, const J
 }
 
 /// The relative L2 error that rounding to nearest gives.
-std::optional<double> usualError(const Tensor& tensor, long double squares, std::uint64_t count, const Job& job)
+std::optional<double> usualError(const Tensor& tensor, Wide squares, std::uint64_t count, const Job& job)
 {
     if (!tensor.isEncoded()) {
         const DTypeInfo& info = infoOf(tensor.dtype());
@@ -41,7 +41,7 @@ std::optional<double> usualError(const Tensor& tensor, long double squares, std:
     }
     const Encoding& encoding = *tensor.encoding;
     if (encoding.isInteger) {
-        return usualErrorOfIntegers(encoding, static_cast<double>(std::sqrt(squares / count)), job);
+        return usualErrorOfIntegers(encoding, (squares / static_cast<double>(count)).root().value(), job);
     }
     return encoding.levels ? fourBitFloatError : 0.21 * rangeOf(encoding.codes->dtype()).epsilon;
 }
@@ -61,7 +61,8 @@ bool rescalesChannels(const Tensor& tensor)
 void judgeQuantization(const Tensor& left, const Tensor& right, PairResult& result, const Job& job)
 {
     const Difference* figures = result.figures();
-    if (figures == nullptr || figures->changed == 0 || (!left.isEncoded() && !right.isEncoded() && left.dtype() == right.dtype())) {
+    if (figures == nullptr || figures->changed == 0 ||
+        (!left.isEncoded() && !right.isEncoded() && left.dtype() == right.dtype())) {
         return;
     }
     // Two tensors that are quantized alike would be equal if they came from the same weights.
@@ -77,12 +78,13 @@ void judgeQuantization(const Tensor& left, const Tensor& right, PairResult& resu
     // at least 1 apart, whatever the scheme.
     constexpr double neverUsual = 0.9;
     result.usualError = std::hypot(ofLeft.value_or(0), ofRight.value_or(0));
-    const bool isUsual = figures->notFinite == 0 && figures->relativeL2() <= std::min(2 * result.usualError, neverUsual);
+    const bool isUsual =
+        figures->notFinite == 0 && figures->relativeL2() <= std::min(2 * result.usualError, neverUsual);
     result.quantizationError = isUsual ? QuantizationError::Usual : QuantizationError::Excessive;
-    result.explanation += fmt::format("{}An error of {} is {} the {} or so that {} should give.",
-                                      result.explanation.empty() ? "" : " ", formatShare(figures->relativeL2()),
-                                      isUsual ? "in line with" : "well above", formatShare(result.usualError),
-                                      schemeOf(ofLeft > ofRight ? left : right));
+    result.explanation +=
+        fmt::format("{}An error of {} is {} the {} or so that {} should give.", result.explanation.empty() ? "" : " ",
+                    formatShare(figures->relativeL2()), isUsual ? "in line with" : "well above",
+                    formatShare(result.usualError), schemeOf(ofLeft > ofRight ? left : right));
     if (!isUsual && (rescalesChannels(left) || rescalesChannels(right))) {
         result.explanation += " AWQ also moves factors between neighbouring layers, which can account for it.";
     }

@@ -87,7 +87,8 @@ std::string amountSentence(const Comparison& comparison, std::size_t changed, st
 
 std::string changedSentence(const Comparison& comparison, std::size_t changed, std::size_t matched)
 {
-    const auto first = static_cast<std::size_t>(std::ranges::find(comparison.results, Status::Changed, &PairResult::status) - comparison.results.begin());
+    const auto first = static_cast<std::size_t>(
+        std::ranges::find(comparison.results, Status::Changed, &PairResult::status) - comparison.results.begin());
     std::string text = changed == matched && matched > 1
                            ? fmt::format("All {} changed", countOf(matched, "tensor"))
                            : fmt::format("{} of {} changed", formatInteger(changed), countOf(matched, "tensor"));

@@ -36,12 +36,12 @@ std::string bitsOf(DType dtype, const std::byte* element)
 
 Cell cellOf(DType dtype, const std::byte* element)
 {
-    const long double exact = exactValue(dtype, element);
-    Cell cell{.value = static_cast<double>(exact), .bits = bitsOf(dtype, element)};
+    Cell cell{.value = doubleAt(dtype, element), .bits = bitsOf(dtype, element)};
     if (isFloat(dtype)) {
         cell.exact = formatExact(cell.value);
         cell.brief = formatNumber(cell.value);
     } else {
+        const AnyInteger exact = integerAt(dtype, element);
         cell.exact = exact < 0 ? std::to_string(static_cast<std::int64_t>(exact))
                                : std::to_string(static_cast<std::uint64_t>(exact));
         cell.brief = cell.exact;

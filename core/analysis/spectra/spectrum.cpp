@@ -66,7 +66,7 @@ double normOf(const TensorSource& source, const Job& job)
     if (moments.nan + moments.inf > 0) {
         throw Error(ErrorKind::Invalid, "", "it holds NaN or Inf, so it has no singular values");
     }
-    return static_cast<double>(std::sqrt(moments.centredSquares + moments.mean * moments.mean * moments.finite));
+    return moments.norm();
 }
 
 SourcePtr dividedBy(const SourcePtr& source, double divisor)

@@ -1,6 +1,7 @@
 #include "core/analysis/statistics/bin_edges.h"
 
 #include "core/kernels/cast.h"
+#include "core/kernels/wide.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -24,10 +25,10 @@ double gridPoints(double low, double high, double step)
 
 std::vector<double> evenEdges(double low, double high, std::size_t bins)
 {
-    const long double width = (static_cast<long double>(high) - low) / bins;
+    const Wide range = Wide(high) - low;
     std::vector<double> edges(bins + 1, high);
     for (std::size_t i = 0; i < bins; ++i) {
-        edges[i] = std::min(high, static_cast<double>(low + width * i));
+        edges[i] = std::min(high, (range * static_cast<double>(i) / static_cast<double>(bins) + low).value());
     }
     return edges;
 }

@@ -156,17 +156,41 @@ std::vector<double> decoded(const PatternCounts& patterns, DType dtype)
     return values;
 }
 
+/// No dtype of 16 bits has a value whose square is too large or too small for a double.
+Moments momentsOfLevels(std::span<const Distribution::Level> levels)
+{
+    if (levels.empty()) {
+        return {};
+    }
+    Moments moments{.min = levels.front().value, .max = levels.back().value};
+    double sum = 0;
+    for (const auto& [value, count] : levels) {
+        moments.finite += count;
+        moments.zero += value == 0 ? count : 0;
+        sum += value * static_cast<double>(count);
+    }
+    moments.mean = sum / static_cast<double>(moments.finite);
+    double squares = 0;
+    for (const auto& [value, count] : levels) {
+        squares += (value - moments.mean) * (value - moments.mean) * static_cast<double>(count);
+    }
+    moments.centredSquares = squares;
+    return moments;
+}
+
 void takeExactLevels(Tally& tally, Distribution& distribution)
 {
     const DType dtype = distribution.source->dtype();
     orderByValue(tally.patterns, dtype);
     const std::vector<double> values = decoded(tally.patterns, dtype);
     for (std::size_t i = 0; i < values.size(); ++i) {
-        tally.moments.add(values[i], tally.patterns[i].count);
         if (std::isfinite(values[i])) {
             distribution.levels.push_back({values[i], tally.patterns[i].count});
+        } else {
+            tally.moments.add(values[i], tally.patterns[i].count);
         }
     }
+    tally.moments += momentsOfLevels(distribution.levels);
 }
 
 void takeBuckets(Tally& tally, Distribution& distribution)

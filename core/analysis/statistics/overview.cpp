@@ -79,8 +79,8 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, c
         }
         const bool isFirst = seen.insert(tensor.stored.get()).second;
         const Part part = links.parts[i];
-        for (Share* share : {&dtypeShareOf(tensor, overview.byDType),
-                             &overview.byPart[static_cast<std::size_t>(part)]}) {
+        for (Share* share :
+             {&dtypeShareOf(tensor, overview.byDType), &overview.byPart[static_cast<std::size_t>(part)]}) {
             ++share->tensors;
             share->elements += isFirst ? logicalElementsOf(tensor) : 0;
             share->bytes += isFirst ? tensor.bytes() : 0;
@@ -103,7 +103,8 @@ Overview overviewOf(const Checkpoint& checkpoint, const ParameterLinks& links, c
             fmt::format(" · {} parameter{}", formatCount(overview.parameters), overview.parameters == 1 ? "" : "s");
     }
     if (overview.undecoded > 0) {
-        overview.headline += fmt::format(" {} {} not decoded", overview.parameters > 0 ? "and" : "·", countOf(overview.undecoded, "weight"));
+        overview.headline += fmt::format(" {} {} not decoded", overview.parameters > 0 ? "and" : "·",
+                                         countOf(overview.undecoded, "weight"));
     }
     overview.headline += " · " + formatBytes(overview.bytes);
     return overview;

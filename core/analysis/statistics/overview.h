@@ -15,7 +15,7 @@ struct Share {
 struct Overview {
     std::uint64_t tensors = 0;
     std::uint64_t parameters = 0; // elements of the weights, or of their master copies where only those exist
-    std::uint64_t undecoded = 0; // quantized weights that are not in that count
+    std::uint64_t undecoded = 0;  // quantized weights that are not in that count
     std::uint64_t bytes = 0;
     std::vector<Share> byDType; // largest first
     std::vector<Share> byPart;

@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Raise it when the meaning or layout of anything stored changes. Each release starts afresh in any case.
-constexpr std::string_view version = "weightscope scan 4 " WEIGHTSCOPE_VERSION;
+constexpr std::string_view version = "weightscope scan 5 " WEIGHTSCOPE_VERSION;
 constexpr std::string_view extension = ".scan";
 constexpr std::size_t sealBytes = 64;
 

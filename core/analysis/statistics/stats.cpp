@@ -16,7 +16,7 @@ Moments momentsBehind(const Stats& stats)
         moments.min = stats.min;
         moments.max = stats.max;
         moments.mean = stats.mean;
-        moments.centredSquares = static_cast<long double>(stats.std) * stats.std * moments.finite;
+        moments.centredSquares = Wide(stats.std) * stats.std * static_cast<double>(moments.finite);
     }
     return moments;
 }
@@ -48,10 +48,9 @@ Stats statsOf(const Moments& moments)
     if (moments.finite > 0) {
         stats.min = moments.min + 0.0; // Which zero comes first must not show.
         stats.max = moments.max + 0.0;
-        stats.mean = static_cast<double>(moments.mean);
-        stats.std = static_cast<double>(std::sqrt(moments.centredSquares / moments.finite));
-        stats.l2 =
-            static_cast<double>(std::sqrt(moments.centredSquares + moments.mean * moments.mean * moments.finite));
+        stats.mean = moments.mean;
+        stats.std = (moments.centredSquares / static_cast<double>(moments.finite)).root().value();
+        stats.l2 = moments.norm();
     }
     return stats;
 }

@@ -2,6 +2,7 @@
 
 #include "core/analysis/statistics/distribution.h"
 #include "core/base/thread_pool.h"
+#include "core/tensor/passes.h"
 
 #include <unordered_set>
 
@@ -74,12 +75,14 @@ void scanStats(const Checkpoint& checkpoint, StatsCache& cache, const Job& job)
 {
     const std::vector<const Tensor*> tensors = tensorsToScan(checkpoint, cache);
     std::uint64_t bytes = 0;
+    std::vector<const TensorSource*> sources;
     for (const Tensor* tensor : tensors) {
+        sources.push_back(tensor->values.get());
         bytes += tensor->values->bytes();
     }
     job.beginStage("Scanning", bytes);
     cache.reserve(checkpoint.tensors.size());
-    parallelFor(tensors.size(), job, [&](std::size_t i) {
+    const auto scanOne = [&](std::size_t i) {
         const SourcePtr& values = tensors[i]->values;
         try {
             cache.insert(values, scanFigures(values, job));
@@ -87,7 +90,8 @@ void scanStats(const Checkpoint& checkpoint, StatsCache& cache, const Job& job)
             job.throwIfStopped();
             cache.insertFailure(values, error);
         }
-    });
+    };
+    parallelFor(tensors.size(), job, scanOne, workOf(sources, job));
 }
 
 } // namespace wscope

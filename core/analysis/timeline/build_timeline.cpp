@@ -10,6 +10,7 @@
 #include "core/conventions/key_meaning.h"
 #include "core/formats/opening/steps.h"
 #include "core/io/location.h"
+#include "core/tensor/passes.h"
 #include "core/training/model_weights.h"
 
 #include <algorithm>
@@ -34,10 +35,15 @@ Changes changesSince(const Checkpoint& previous, const Checkpoint& current, cons
         bytes += 2 * tensor.values->bytes();
     }
     job.beginStage("Comparing " + baseName(current.location), bytes);
+    std::vector<const TensorSource*> sources;
+    for (const Checkpoint* side : {&previous, &current}) {
+        std::ranges::transform(side->tensors, std::back_inserter(sources),
+                               [](const Tensor& tensor) { return tensor.values.get(); });
+    }
     const TensorIndex index(previous);
     Changes changes(current.tensors.size());
     std::atomic<bool> complete = !before.empty() && !after.empty();
-    parallelFor(changes.size(), job, [&](std::size_t i) {
+    const auto measureOne = [&](std::size_t i) {
         const Tensor& tensor = current.tensors[i];
         const auto found = index.find(tensor.key);
         const Tensor* earlier = found ? &previous.tensors[*found] : nullptr;
@@ -51,7 +57,8 @@ Changes changesSince(const Checkpoint& previous, const Checkpoint& current, cons
             job.throwIfStopped();
             complete = false;
         }
-    });
+    };
+    parallelFor(changes.size(), job, measureOne, workOf(sources, job));
     if (complete) {
         store.save(name, pack(changes));
     }

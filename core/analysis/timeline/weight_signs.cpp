@@ -33,12 +33,12 @@ const Difference* changeOf(const Interval& interval, std::size_t key)
 
 double distanceOf(const Difference* change)
 {
-    return change != nullptr ? static_cast<double>(std::sqrt(change->differenceSquares)) : 0;
+    return change != nullptr ? change->distance() : 0;
 }
 
 double growthOf(const Difference& change)
 {
-    return change.leftSquares > 0 ? static_cast<double>(std::sqrt(change.rightSquares / change.leftSquares)) : 1;
+    return change.leftSquares > 0 ? (change.rightSquares / change.leftSquares).root().value() : 1;
 }
 
 /// How much further than in `earlier` healthy training may move a weight in `now`.

@@ -1,8 +1,8 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/checkpoint/encoding.h"
-#include "core/conventions/linear_layers.h"
 #include "core/conventions/key_meaning.h"
+#include "core/conventions/linear_layers.h"
 #include "core/export/plan/dtype_choice.h"
 #include "core/export/plan/stage.h"
 #include "core/formats/side_files/side_files.h"
@@ -83,8 +83,9 @@ Choice choose(const Checkpoint& checkpoint, const Rounding& rounding, StageConte
     std::ranges::sort(choice.spared, naturalLess);
     choice.spared.erase(std::ranges::unique(choice.spared).begin(), choice.spared.end());
     if (!ragged.empty()) {
-        context.notes.push_back(fmt::format("Not quantized, as their rows hold no whole number of groups of {}: {} ({}).",
-                                            rounding.width, listOf(ragged), countOf(ragged.size(), "matrix", "matrices")));
+        context.notes.push_back(
+            fmt::format("Not quantized, as their rows hold no whole number of groups of {}: {} ({}).", rounding.width,
+                        listOf(ragged), countOf(ragged.size(), "matrix", "matrices")));
     }
     if (!stacked.empty()) {
         context.notes.push_back(
@@ -119,7 +120,8 @@ std::map<std::size_t, SourcePtr> globalScalesFor(const Checkpoint& checkpoint, c
             matrices.push_back(checkpoint.tensors[i].stored);
             keys.push_back(checkpoint.tensors[i].key);
         }
-        const SourcePtr scale = quantization::globalScaleOf(std::move(matrices), fmt::to_string(fmt::join(keys, " or ")));
+        const SourcePtr scale =
+            quantization::globalScaleOf(std::move(matrices), fmt::to_string(fmt::join(keys, " or ")));
         std::ranges::for_each(members, [&](std::size_t i) { scales[i] = scale; });
     }
     return scales;
@@ -150,7 +152,8 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
         for (const auto& [name, source] : quantized(tensor.stored, rounding, globalScales[i], tensor.key)) {
             const std::string key = joinKey(moduleOf(tensor.key), name);
             if (key != tensor.key && index.find(key)) {
-                throw Error(ErrorKind::Invalid, key, "quantizing needs this key, which is taken", "leave it out (--drop)");
+                throw Error(ErrorKind::Invalid, key, "quantizing needs this key, which is taken",
+                            "leave it out (--drop)");
             }
             tensors.push_back(makeTensor(key, source, renamedNesting(tensor.key, tensor.nesting, key)));
             positions.push_back(i);

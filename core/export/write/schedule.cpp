@@ -8,6 +8,12 @@ Schedule::Schedule(const Layout& layout)
 {
     constexpr std::uint64_t fullBytes = 8 << 20;
     constexpr std::size_t fullPieces = 1024;
+    std::vector<const TensorSource*> sources;
+    for (const FileLayout& file : layout.files) {
+        std::ranges::transform(file.slots, std::back_inserter(sources),
+                               [](const TensorSlot& slot) { return slot.source.get(); });
+    }
+    work = workOf(sources, Job::current().silent());
     for (std::uint32_t file = 0; file < layout.files.size(); ++file) {
         const std::vector<TensorSlot>& slots = layout.files[file].slots;
         for (std::uint32_t slot = 0; slot < slots.size(); ++slot) {

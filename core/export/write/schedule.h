@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/thread_pool.h"
 #include "core/formats/writing/layout.h"
 
 namespace wscope {
@@ -31,6 +32,7 @@ struct Schedule {
 
     std::vector<Piece> pieces; // by file, slot and element
     std::vector<Unit> units;
+    Work work = Work::Computing; // how many threads may share it, which does not change the units
     std::uint64_t bytes = 0;
 };
 

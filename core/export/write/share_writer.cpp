@@ -1,6 +1,7 @@
 #include "core/export/write/share_writer.h"
 
 #include "core/base/numbers.h"
+#include "core/base/storage_pace.h"
 #include "core/base/thread_pool.h"
 #include "core/export/write/writing.h"
 
@@ -47,18 +48,18 @@ void ShareWriter::write(const Job& job)
     constexpr std::uint64_t defaultMemoryBytes = 128 << 20;
     const std::uint64_t budget = m_plan.options.memoryBytes != 0 ? m_plan.options.memoryBytes : defaultMemoryBytes;
     std::atomic<std::size_t> next = 0;
-    parallelFor(std::clamp<std::uint64_t>(budget / bytesPerWriter(m_plan.layout), 1, threadCount()), job,
-                [&](std::size_t) {
-                    try {
-                        for (std::size_t i = next++; i < pending.size(); i = next++) {
-                            noteWritten(pending[i],
-                                        writeUnit(m_plan, m_staging, m_schedule, m_schedule.units[pending[i]], job));
-                        }
-                    } catch (...) {
-                        next = pending.size();
-                        throw;
-                    }
-                });
+    const auto writeInTurn = [&](std::size_t /*writer*/) {
+        try {
+            for (std::size_t i = next++; i < pending.size(); i = next++) {
+                noteWritten(pending[i], writeUnit(m_plan, m_staging, m_schedule, m_schedule.units[pending[i]], job));
+            }
+        } catch (...) {
+            next = pending.size();
+            throw;
+        }
+    };
+    const std::uint64_t writers = budget / std::max(bytesPerWriter(m_plan.layout), 2 * slowReadBytes);
+    parallelFor(std::max<std::uint64_t>(writers, 1), job, writeInTurn, m_schedule.work);
 }
 
 void ShareWriter::record()

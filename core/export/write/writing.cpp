@@ -29,7 +29,7 @@ template <typename Visit>
 void forEachRun(const TensorSlot& slot, ElementRange range, const Job& job, const Visit& visit)
 {
     const TensorSource& source = *slot.source;
-    const std::uint64_t step = elementsPerStep(source);
+    const std::uint64_t step = std::max(elementsPerStep(source), elementsPerRead(DType::Float32, {}));
     const Scratch buffer(byteCount(source.dtype(), std::min(step, range.count)));
     for (std::uint64_t first = range.first; first < range.end(); first += step) {
         job.throwIfStopped();

@@ -174,12 +174,13 @@ OptimizerState readPartitioned(const TagFolder& tag, const StateFile& model, Che
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
         paths.push_back(tag.optimizerPath(static_cast<int>(rank), bfloat16));
     }
-    parallelFor(ranks.size() - 1, builder.job().silent(), [&](std::size_t i) {
+    const auto readOne = [&](std::size_t i) {
         ranks[i + 1].failure = parts[i + 1].attempt([&] {
             StateFile file(paths[i + 1], parts[i + 1]);
             ranks[i + 1] = readRank(file);
         });
-    });
+    };
+    parallelFor(ranks.size() - 1, builder.job().silent(), readOne, Work::Reading);
     std::ranges::for_each(parts, [&](CheckpointBuilder& part) { builder.absorb(std::move(part)); });
 
     OptimizerState state{.ranks = static_cast<int>(ranks.size())};

@@ -15,7 +15,7 @@ std::optional<Value> stepAt(Node step, StateFile& file)
     }
     std::array<std::byte, 8> bytes{};
     tensor->stored->read({0, 1}, std::span(bytes).first(tensor->bytes()));
-    return Value(static_cast<double>(exactValue(tensor->dtype(), bytes.data())));
+    return Value(doubleAt(tensor->dtype(), bytes.data()));
 }
 
 PlainValue valueUnder(std::initializer_list<std::pair<StepKind, std::string_view>> path, Value value)

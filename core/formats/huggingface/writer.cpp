@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/conventions/ties.h"
 #include "core/formats/huggingface/huggingface.h"
 #include "core/formats/pytorch/writer.h"
 #include "core/formats/safetensors/writer.h"
@@ -9,7 +10,6 @@
 #include "core/formats/side_files/training_files.h"
 #include "core/formats/side_files/weight_files.h"
 #include "core/io/url.h"
-#include "core/conventions/ties.h"
 
 #include <fmt/format.h>
 
@@ -50,7 +50,8 @@ TensorList withoutTiedHead(TensorList tensors, const Checkpoint& checkpoint, Lay
 {
     const std::optional<HeadTie> tie = headTieOf(checkpoint);
     const Tensor* head = tie ? tie->head : nullptr;
-    if (head == nullptr || !tie->isTied || head->encoding || (!tie->isCausalModel && checkpoint.findValue(tiedSetting) == nullptr)) {
+    if (head == nullptr || !tie->isTied || head->encoding ||
+        (!tie->isCausalModel && checkpoint.findValue(tiedSetting) == nullptr)) {
         return tensors;
     }
     const auto twin = std::ranges::find_if(

@@ -150,7 +150,7 @@ std::optional<Value> pickledScalar(Node node)
     }
     const auto* data = reinterpret_cast<const std::byte*>(bytes.data());
     if (isFloat(type->dtype)) {
-        return Value(static_cast<double>(exactValue(type->dtype, data)));
+        return Value(doubleAt(type->dtype, data));
     }
     if (type->dtype == Bool) {
         return Value(bytes[0] != 0);

@@ -107,13 +107,14 @@ const Format& readFile(const ByteSourcePtr& file, CheckpointBuilder& builder)
 std::vector<FileContents> readFiles(const std::vector<std::string>& paths, const CheckpointBuilder& whole)
 {
     std::vector<FileContents> files(paths.size(), {whole.part(), std::nullopt});
-    parallelFor(paths.size(), whole.job().silent(), [&](std::size_t i) {
+    const auto readOne = [&](std::size_t i) {
         CheckpointBuilder& part = files[i].builder;
         files[i].failure = part.attempt([&] { readFile(part.openFile(paths[i]), part); });
         if (files[i].failure) {
             part.checkpoint.tensors.clear();
         }
-    });
+    };
+    parallelFor(paths.size(), whole.job().silent(), readOne, Work::Reading);
     return files;
 }
 

@@ -45,7 +45,8 @@ public:
         }
         // Each array has metadata of its own, and on a server each of those is a request.
         std::vector<CheckpointBuilder> parts(m_leaves.size(), m_builder.part());
-        parallelFor(m_leaves.size(), m_builder.job().silent(), [&](std::size_t i) { readLeaf(m_leaves[i], parts[i]); });
+        const auto readOne = [&](std::size_t i) { readLeaf(m_leaves[i], parts[i]); };
+        parallelFor(m_leaves.size(), m_builder.job().silent(), readOne, Work::Reading);
         for (CheckpointBuilder& part : parts) {
             m_builder.absorb(std::move(part));
         }

@@ -26,7 +26,7 @@ Shape readIndices(const SourcePtr& source, ElementRange range)
 void addNumber(DType dtype, std::byte* sum, const std::byte* term)
 {
     if (isFloat(dtype)) {
-        const auto total = static_cast<double>(exactValue(dtype, sum)) + static_cast<double>(exactValue(dtype, term));
+        const double total = doubleAt(dtype, sum) + doubleAt(dtype, term);
         cast(DType::Float64, reinterpret_cast<const std::byte*>(&total), dtype, sum, 1);
     } else if (dtype == DType::Bool) {
         *sum |= *term;

@@ -130,8 +130,10 @@ std::vector<RankFile> readRanks(const Folder& folder, std::string_view kind, int
         ranks.push_back(
             {folder.path(fmt::format("{}_world_size_{}_rank_{}.pt", kind, count, rank)), builder.part(), {}, {}});
     }
-    parallelFor(ranks.size(), builder.job().silent(),
-                [&](std::size_t i) { ranks[i].failure = ranks[i].builder.attempt([&] { readRank(ranks[i]); }); });
+    const auto readOne = [&](std::size_t i) {
+        ranks[i].failure = ranks[i].builder.attempt([&] { readRank(ranks[i]); });
+    };
+    parallelFor(ranks.size(), builder.job().silent(), readOne, Work::Reading);
     return ranks;
 }
 

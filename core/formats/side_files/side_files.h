@@ -11,7 +11,7 @@ namespace wscope {
 /// The JSON files whose content is listed as values, each under its stem.
 constexpr auto valueFileStems =
     std::to_array<std::string_view>({"config", "generation_config", "adapter_config", "trainer_state", "params",
- "quantize_config", "quant_config", "hf_quant_config", "quanto_qmap"});
+                                     "quantize_config", "quant_config", "hf_quant_config", "quanto_qmap"});
 
 /// Lists what belongs beside a model's weights: its config, tokenizer, code and licence.
 void readSideFiles(const Folder& folder, CheckpointBuilder& builder);

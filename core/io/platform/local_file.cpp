@@ -1,6 +1,7 @@
 #include "core/io/platform/local_file.h"
 
 #include "core/base/error.h"
+#include "core/base/storage_pace.h"
 #include "core/io/platform/descriptor_pool.h"
 
 #include <cerrno>
@@ -91,6 +92,7 @@ public:
     void read(std::uint64_t offset, std::span<std::byte> out) const override
     {
         checkRange(*this, offset, out.size());
+        const TimedRead timed(out.size());
         const DescriptorPtr file = descriptor();
         while (!out.empty()) {
             const ssize_t count = ::pread(file->number(), out.data(), out.size(), static_cast<off_t>(offset));

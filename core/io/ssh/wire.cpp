@@ -63,22 +63,27 @@ std::size_t Reader::count(std::size_t itemSize)
     return items;
 }
 
-// A sum of squares may pass a double's range, so its scale goes apart. The bits are reversed by bytes, which makes
-// the zeros at the end of a float32 or a bfloat16 cost nothing.
-void putFloat(Writer& out, long double value)
+// The bytes are reversed, which makes the zeros at the end of a float32 or a bfloat16 cost nothing.
+void putFloat(Writer& out, double value)
 {
-    int scale = 0;
-    if (std::isfinite(value) && value != 0 && !std::isnormal(static_cast<double>(value))) {
-        value = std::frexp(value, &scale);
-    }
-    put(out, scale);
-    out.number(__builtin_bswap64(std::bit_cast<std::uint64_t>(static_cast<double>(value))));
+    out.number(__builtin_bswap64(std::bit_cast<std::uint64_t>(value)));
 }
 
-long double takeFloat(Reader& in)
+double takeFloat(Reader& in)
 {
-    const int scale = take<int>(in);
-    return std::ldexp(static_cast<long double>(std::bit_cast<double>(__builtin_bswap64(in.number()))), scale);
+    return std::bit_cast<double>(__builtin_bswap64(in.number()));
+}
+
+void Codec<Wide>::write(Writer& out, Wide value)
+{
+    put(out, static_cast<std::int16_t>(value.scale()));
+    put(out, value.digits());
+}
+
+Wide Codec<Wide>::read(Reader& in)
+{
+    const auto scale = take<std::int16_t>(in);
+    return {take<double>(in), scale};
 }
 
 void Codec<Error>::write(Writer& out, const Error& error)

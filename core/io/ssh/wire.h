@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/value.h"
 #include "core/kernels/dtype.h"
+#include "core/kernels/wide.h"
 
 #include <algorithm>
 #include <array>
@@ -133,14 +134,21 @@ struct Codec<T> {
     static std::string form() { return "e" + std::to_string(last); }
 };
 
-void putFloat(Writer& out, long double value);
-long double takeFloat(Reader& in);
+void putFloat(Writer& out, double value);
+double takeFloat(Reader& in);
 
 template <std::floating_point T>
 struct Codec<T> {
     static void write(Writer& out, T value) { putFloat(out, value); }
     static T read(Reader& in) { return static_cast<T>(takeFloat(in)); }
-    static std::string form() { return "f"; }
+    static std::string form() { return "d"; }
+};
+
+template <>
+struct Codec<Wide> {
+    static void write(Writer& out, Wide value);
+    static Wide read(Reader& in);
+    static std::string form() { return "w"; }
 };
 
 template <>

@@ -1,6 +1,6 @@
-#include "core/quantization/scheme.h"
 #include "core/base/text.h"
 #include "core/quantization/packing.h"
+#include "core/quantization/scheme.h"
 
 #include <fmt/format.h>
 

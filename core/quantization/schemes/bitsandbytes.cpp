@@ -1,7 +1,7 @@
-#include "core/quantization/scheme.h"
 #include "core/base/checked.h"
 #include "core/base/json.h"
 #include "core/quantization/packing.h"
+#include "core/quantization/scheme.h"
 
 #include <fmt/format.h>
 
@@ -62,7 +62,8 @@ Decoding eightBits(Group& group)
     const SourcePtr largestCode = constantFloats(std::array{127.0F});
     return {.codes = group.stored(),
             .block = block,
-            .scales = withGlobalScale(group.scales("SCB", blockCounts(shape, block)), largestCode, GlobalScale::Divides)};
+            .scales =
+                withGlobalScale(group.scales("SCB", blockCounts(shape, block)), largestCode, GlobalScale::Divides)};
 }
 
 Value settingsIn(const SourcePtr& state)

@@ -1,6 +1,6 @@
-#include "core/quantization/scheme.h"
 #include "core/conventions/key_meaning.h"
 #include "core/quantization/packing.h"
+#include "core/quantization/scheme.h"
 #include "core/tensor/derived_sources.h"
 
 #include <fmt/format.h>
@@ -41,7 +41,8 @@ Match matchOf(const Group& group, const std::string& module, const std::string& 
         return Match::None;
     }
     // Files do not record a module's class, but its name tells an embedding from the rest.
-    return meaningOf(group.logicalKey()).isEmbedding() == target.ends_with("Embedding") ? Match::Class : Match::OtherClass;
+    return meaningOf(group.logicalKey()).isEmbedding() == target.ends_with("Embedding") ? Match::Class
+                                                                                        : Match::OtherClass;
 }
 
 /// The entry of config_groups that the module belongs to.
@@ -57,7 +58,8 @@ Value configGroupOf(const Group& group)
     const Value* chosen = nullptr;
     for (const auto& [name, settings] : group.declaration().field("config_groups").fields()) {
         for (const Value& target : settings["targets"].items()) {
-            if (const Match match = matchOf(group, module, target.text()); match > best && settings["weights"].isDict()) {
+            if (const Match match = matchOf(group, module, target.text());
+                match > best && settings["weights"].isDict()) {
                 best = match;
                 chosen = &settings;
             }

@@ -1,5 +1,5 @@
-#include "core/quantization/scheme.h"
 #include "core/base/checked.h"
+#include "core/quantization/scheme.h"
 
 #include <algorithm>
 #include <array>
@@ -27,8 +27,8 @@ std::optional<Naming> recognise(const Candidate& candidate)
     }
     const std::string stored = storedNameOf(candidate);
     Naming naming{stored, stored, {{"comfy_quant", Use::Description}}};
-    const auto* found =
-        std::ranges::find_if(scaleNames, [&](std::string_view name) { return candidate.find(stored, name).has_value(); });
+    const auto* found = std::ranges::find_if(
+        scaleNames, [&](std::string_view name) { return candidate.find(stored, name).has_value(); });
     if (found != scaleNames.end()) {
         naming.companions.push_back({std::string(*found)});
         return naming;

@@ -1,5 +1,5 @@
-#include "core/quantization/scheme.h"
 #include "core/quantization/packing.h"
+#include "core/quantization/scheme.h"
 #include "core/tensor/derived_sources.h"
 
 #include <fmt/format.h>
@@ -23,7 +23,8 @@ Decoding decoding(Group& group)
     group.requireMatrixOf({DType::UInt8});
     const Shape& stored = group.stored()->shape();
     if (stored.size() != 4 || stored[3] != groupSize / 2) {
-        mismatch(fmt::format("it has shape {}, and is no stack of matrices in groups of 16 bytes", formatIndex(stored)));
+        mismatch(
+            fmt::format("it has shape {}, and is no stack of matrices in groups of 16 bytes", formatIndex(stored)));
     }
     const std::uint64_t columns = stored[2] * groupSize;
     const SourcePtr words = reinterpretSource(group.stored(), DType::Int32, {stored[0], stored[1], columns / 8});

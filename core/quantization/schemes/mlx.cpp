@@ -1,5 +1,5 @@
-#include "core/quantization/scheme.h"
 #include "core/quantization/packing.h"
+#include "core/quantization/scheme.h"
 
 #include <fmt/format.h>
 
@@ -31,7 +31,8 @@ Decoding decoding(Group& group)
     const std::uint64_t size = declaredSize(setting("group_size"), "group_size");
     const std::uint64_t rowBits = 32 * group.stored()->shape().back();
     if (rowBits % (bits * size) != 0) {
-        mismatch(fmt::format("its rows of {} bits hold no whole number of groups of {} {}-bit fields", rowBits, size, bits));
+        mismatch(
+            fmt::format("its rows of {} bits hold no whole number of groups of {} {}-bit fields", rowBits, size, bits));
     }
     group.describe(fmt::format("int{}", bits), fmt::format("MLX: {}-bit integers in groups of {}", bits, size));
     const SourcePtr codes = fieldsAlongRows(group.stored(), bits, rowBits / bits);

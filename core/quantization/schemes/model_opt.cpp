@@ -1,5 +1,5 @@
-#include "core/quantization/scheme.h"
 #include "core/base/text.h"
+#include "core/quantization/scheme.h"
 
 #include <fmt/format.h>
 
@@ -12,9 +12,8 @@ std::optional<Naming> recognise(const Candidate& candidate)
         !candidate.isWeightOrStack()) {
         return std::nullopt;
     }
-    return Naming{candidate.weightName(),
-                  candidate.weightName(),
-                  {{"weight_scale"}, {"weight_scale_2"}, {"pre_quant_scale"}}};
+    return Naming{
+        candidate.weightName(), candidate.weightName(), {{"weight_scale"}, {"weight_scale_2"}, {"pre_quant_scale"}}};
 }
 
 Decoding nvfp4(Group& group, bool smoothsInputs)

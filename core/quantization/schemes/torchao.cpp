@@ -1,5 +1,5 @@
-#include "core/quantization/scheme.h"
 #include "core/base/json.h"
+#include "core/quantization/scheme.h"
 
 #include <fmt/format.h>
 
@@ -62,7 +62,8 @@ Decoding decoding(Group& group)
         result.block.push_back(declaredSize(size, "block_size"));
     }
     if (result.block.size() != shape.size()) {
-        mismatch(fmt::format("its block_size is {}, but it has shape {}", formatIndex(result.block), formatIndex(shape)));
+        mismatch(
+            fmt::format("its block_size is {}, but it has shape {}", formatIndex(result.block), formatIndex(shape)));
     }
     group.describe(label, fmt::format("torchao: {} {}", label, describeBlock(shape, result.block)));
     const Shape counts = blockCounts(shape, result.block);

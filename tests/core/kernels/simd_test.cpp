@@ -113,14 +113,47 @@ TEST_P(Kernels, SumsMatchPlainLoopsAtEveryLength)
         const Moments fast = momentsOf(Float32, bytesOf(left), count);
         EXPECT_EQ(std::tuple(fast.min, fast.max, fast.zero), std::tuple(plain.min, plain.max, plain.zero));
         EXPECT_NEAR(fast.mean, plain.mean, 1e-14);
-        EXPECT_NEAR(fast.centredSquares, plain.centredSquares, 1e-12);
+        EXPECT_NEAR(fast.centredSquares.value(), plain.centredSquares.value(), 1e-12);
 
         const Difference difference =
             differenceOf(Float32, bytesOf(left), Float32, bytesOf(right), count, {.absolute = 0.6});
         EXPECT_EQ(std::pair(difference.changed, difference.beyondTolerance),
                   std::pair(std::uint64_t{1}, std::uint64_t{0}));
         EXPECT_EQ(difference.maxAbs(), static_cast<double>(right.back()) - left.back());
-        EXPECT_NEAR(difference.leftSquares, plain.centredSquares + plain.mean * plain.mean * count, 1e-12);
+        EXPECT_NEAR(difference.leftSquares.root().value(), plain.norm(), 1e-12);
+    }
+}
+
+TEST_P(Kernels, QuickDifferencesMatchExactOnes)
+{
+    constexpr std::size_t count = (1 << 19) + 77;
+    const std::vector<double> normal = test_tensors::noise(count + 1);
+    struct Case {
+        double scale;
+        double growth;
+        double change;
+    };
+    for (const auto& [scale, growth, change] :
+         {Case{0.02, 1, 0}, Case{0.02, 1, 1e-3}, Case{1, 0, 1}, Case{1, 1e5, 0}, Case{1e-25, 1, 1}, Case{1e25, 1, 1}}) {
+        std::vector<double> values(2 * count);
+        for (std::size_t i = 0; i < count; ++i) {
+            values[i] = scale * normal[i];
+            values[count + i] = growth * values[i] + scale * change * normal[i + 1];
+        }
+        values[100'000] = NAN;
+        values[200'000] = values[count + 200'000] = INFINITY;
+        for (const DType dtype : {Float32, BFloat16}) {
+            std::vector<std::byte> both(values.size() * itemSize(dtype));
+            cast(Float64, bytesOf(values), dtype, both.data(), values.size());
+            const std::byte* right = both.data() + both.size() / 2;
+            const Difference exact = differenceOf(dtype, both.data(), dtype, right, count);
+            Difference quick;
+            addQuickDifference(quick, dtype, both.data(), right, count);
+            EXPECT_EQ(std::tuple(quick.count, quick.changed, quick.notFinite, quick.largestFinite),
+                      std::tuple(exact.count, exact.changed, exact.notFinite, exact.largestFinite));
+            EXPECT_NEAR(quick.relativeL2(), exact.relativeL2(), 3e-8 * exact.relativeL2());
+            EXPECT_NEAR(quick.cosine(), exact.cosine(), 3e-8);
+        }
     }
 }
 
@@ -141,9 +174,13 @@ TEST(WideValues, KeepTheirExactness)
     const std::vector<std::int64_t> left{INT64_MAX, 5};
     const std::vector<std::int64_t> right{INT64_MAX - 1, 5};
     EXPECT_EQ(differenceOf(Int64, bytesOf(left), Int64, bytesOf(right), 2).changed, 1);
-    for (const double scale : {1e300, 1e-300}) {
+    for (const double scale : {5e307, 1e300, 1e-300}) {
         const std::vector<double> values{3 * scale, -3 * scale};
-        EXPECT_NEAR(std::sqrt(momentsOf(Float64, bytesOf(values), 2).centredSquares / 2) / scale, 3, 1e-12);
+        EXPECT_NEAR((momentsOf(Float64, bytesOf(values), 2).centredSquares / 2).root().value() / scale, 3, 1e-12);
+        const std::vector<double> turned{-3 * scale, 3 * scale};
+        const Difference difference = differenceOf(Float64, bytesOf(values), Float64, bytesOf(turned), 2);
+        EXPECT_NEAR(difference.relativeL2(), 2, 1e-12);
+        EXPECT_NEAR(difference.cosine(), -1, 1e-12);
     }
 }
 
