@@ -10,9 +10,11 @@
 #include "core/quantization/recognition.h"
 #include "core/quantization/widening.h"
 #include "core/tensor/passes.h"
+#include "core/tensor/views.h"
 #include "core/training/model_config.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <fmt/format.h>
 #include <map>
 #include <numeric>
@@ -30,6 +32,9 @@ public:
 
     void read(ElementRange range, std::span<std::byte> out) const override
     {
+        if (castWhileGathering(*inner(), range, dtype(), out.data())) {
+            return;
+        }
         forEachChunk(*inner(), range, {}, [&](ElementRange chunk, const std::byte* data) {
             std::byte* target = out.data() + byteCount(dtype(), chunk.first - range.first);
             if (cast(inner()->dtype(), data, dtype(), target, chunk.count, m_onOverflow.value_or(OnOverflow::Allow)) >
@@ -38,6 +43,14 @@ public:
                 throwOverflow(chunk, data, target);
             }
         });
+    }
+
+    /// A tile of half the bytes can have twice the rows, which halves the reads that gather it.
+    ReadHint readHint() const override
+    {
+        ReadHint hint = inner()->readHint();
+        hint.chunkElements *= itemSize(dtype()) < itemSize(inner()->dtype()) ? 2 : 1;
+        return hint;
     }
 
 private:
@@ -150,7 +163,7 @@ bool mayOverflow(DType from, DType to)
 std::vector<std::size_t> castTensors(Checkpoint& checkpoint, std::span<const std::optional<DType>> dtypes,
                                      std::optional<OnOverflow> onOverflow)
 {
-    std::map<std::pair<SourcePtr, DType>, SourcePtr> made;
+    boost::unordered_flat_map<std::pair<SourcePtr, DType>, SourcePtr> made;
     const auto castOf = [&](const Tensor& tensor, DType dtype) {
         const SourcePtr& input = castInput(tensor, dtype);
         SourcePtr& result = made[{input, dtype}];

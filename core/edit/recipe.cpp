@@ -5,6 +5,7 @@
 #include "core/edit/edits.h"
 #include "core/edit/moves.h"
 #include "core/formats/opening/bounded_json.h"
+#include "core/io/input_errors.h"
 #include "core/io/location.h"
 
 #include <fmt/format.h>
@@ -59,7 +60,7 @@ Recipe loadRecipe(const std::string& location)
 {
     const ByteSourcePtr file = openBytes(resolveLocation(location));
     if (file->size() > limits::headerBytes) {
-        throw Error(ErrorKind::TooLarge, file->name(), "too large to be a recipe", "check that this is the right file");
+        throw pastLimit(file->name(), "bytes in a recipe", limits::headerBytes);
     }
     return parseRecipe(readString(*file, 0, file->size()), file->name());
 }

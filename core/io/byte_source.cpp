@@ -37,6 +37,12 @@ public:
 
     const std::string& name() const override { return m_whole->name(); }
     std::uint64_t size() const override { return m_size; }
+    void readRuns(const Runs& runs, std::byte* out) const override
+    {
+        checkRange(*this, runs.offset, runs.span());
+        m_whole->readRuns({m_offset + runs.offset, runs.length, runs.count, runs.stride, runs.outStride}, out);
+    }
+
     std::string stamp() const override { return m_whole->stamp(); }
     void checkUnchanged() const override { m_whole->checkUnchanged(); }
     std::uint64_t offsetInFile() const override { return m_whole->offsetInFile() + m_offset; }
@@ -72,6 +78,13 @@ void checkRange(const ByteSource& source, std::uint64_t offset, std::uint64_t si
     throw Error(ErrorKind::Truncated, source.name(),
                 fmt::format("the file is truncated: it ends {} too soon", countOf(lacking, "byte")),
                 "copy or download it again");
+}
+
+void ByteSource::readRuns(const Runs& runs, std::byte* out) const
+{
+    for (std::uint64_t i = 0; i < runs.count; ++i) {
+        read(runs.offset + i * runs.stride, {out + i * runs.outStride, runs.length});
+    }
 }
 
 ByteSourcePtr bytesInMemory(std::string name, std::string content)

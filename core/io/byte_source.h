@@ -8,6 +8,17 @@
 
 namespace wscope {
 
+/// `count` runs of `length` bytes that lie `stride` apart, to be placed `outStride` apart.
+struct Runs {
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+    std::uint64_t count = 0; // at least one
+    std::uint64_t stride = 0;
+    std::uint64_t outStride = 0;
+
+    std::uint64_t span() const { return (count - 1) * stride + length; }
+};
+
 /// Immutable bytes that any thread may read at any offset: a file, a slice, inflated data or a remote object.
 class ByteSource {
 public:
@@ -18,6 +29,8 @@ public:
     virtual std::uint64_t size() const = 0;
     /// Fills all of `out`, or throws. A source that has changed since it was opened throws ErrorKind::Changed.
     virtual void read(std::uint64_t offset, std::span<std::byte> out) const = 0;
+    /// The same as a read for each run, which a file does with less ado.
+    virtual void readRuns(const Runs& runs, std::byte* out) const;
 
     /// Differs whenever the content may, and is the same in every process: size and times, or an ETag.
     virtual std::string stamp() const { return {}; }

@@ -2,8 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/job.h"
-#include "core/base/scratch.h"
-#include "core/tensor/strided_copy.h"
+#include "core/tensor/gatherer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -13,9 +12,6 @@ namespace {
 
 using Axes = std::vector<CopyAxis>;
 
-constexpr std::uint64_t batchBytes = 512 << 10;
-/// Reading through a gap of this size costs about as much as another system call.
-constexpr std::uint64_t cheapGapBytes = 2048;
 constexpr std::uint64_t mostHintBytes = 16 << 20;
 
 /// Drops axes of size one and joins neighbours that step as one.
@@ -36,80 +32,6 @@ Axes simplifiedAxes(const Shape& shape, const Shape& strides)
     return axes;
 }
 
-std::uint64_t inputSpan(std::span<const CopyAxis> axes)
-{
-    std::uint64_t span = 1;
-    for (const CopyAxis& axis : axes) {
-        span += (axis.size - 1) * axis.inStride;
-    }
-    return span;
-}
-
-/// Reads a box of strided elements with few reads, and through a small buffer.
-class Gatherer {
-public:
-    explicit Gatherer(const TensorSource& base) : m_base(base), m_item(itemSize(base.dtype())) {}
-
-    /// `axes` come in order of falling input stride.
-    void gather(Axes axes, std::uint64_t offset, std::byte* out) const
-    {
-        std::erase_if(axes, [](const CopyAxis& axis) { return axis.size == 1; });
-        if (axes.empty() || (axes.size() == 1 && axes[0].inStride == 1 && axes[0].outStride == 1)) {
-            const std::uint64_t count = inputSpan(axes);
-            m_base.read({offset, count}, {out, count * m_item});
-        } else if (suitsOneRead(axes)) {
-            const Scratch stored(inputSpan(axes) * m_item);
-            m_base.read({offset, inputSpan(axes)}, stored.bytes());
-            copyStrided(axes, m_item, stored.data(), out);
-        } else if (hasWideGap(axes) && suitsOneRead(std::span(axes).subspan(1))) {
-            gatherSlabs(axes, offset, out);
-        } else {
-            Job::current().throwIfStopped();
-            const CopyAxis outer = axes[0];
-            const std::uint64_t half = outer.size / 2;
-            axes[0].size = half;
-            gather(axes, offset, out);
-            axes[0].size = outer.size - half;
-            gather(axes, offset + half * outer.inStride, out + half * outer.outStride * m_item);
-        }
-    }
-
-private:
-    bool hasWideGap(std::span<const CopyAxis> axes) const
-    {
-        return axes[0].inStride > inputSpan(axes.subspan(1)) + cheapGapBytes / m_item;
-    }
-
-    bool suitsOneRead(std::span<const CopyAxis> axes) const
-    {
-        return axes.empty() ||
-               (inputSpan(axes) <= batchBytes / m_item && !hasWideGap(axes) && suitsOneRead(axes.subspan(1)));
-    }
-
-    /// Reads each step of the outer axis by itself, and copies a batch of them at once.
-    void gatherSlabs(Axes axes, std::uint64_t offset, std::byte* out) const
-    {
-        const CopyAxis outer = axes[0];
-        const std::uint64_t slab = inputSpan(std::span(axes).subspan(1));
-        // An odd number of cache lines keeps the slabs out of each other's cache sets.
-        const std::uint64_t pitch = (divideRoundingUp(slab * m_item, 64) | 1U) * 64 / m_item;
-        const std::uint64_t batch = std::clamp<std::uint64_t>(batchBytes / m_item / pitch, 1, outer.size);
-        const Scratch stored(batch * pitch * m_item);
-        for (std::uint64_t first = 0; first < outer.size; first += batch) {
-            Job::current().throwIfStopped();
-            axes[0] = {std::min(batch, outer.size - first), pitch, outer.outStride};
-            for (std::uint64_t i = 0; i < axes[0].size; ++i) {
-                m_base.read({offset + (first + i) * outer.inStride, slab},
-                            stored.bytes().subspan(i * pitch * m_item, slab * m_item));
-            }
-            copyStrided(axes, m_item, stored.data(), out + first * outer.outStride * m_item);
-        }
-    }
-
-    const TensorSource& m_base;
-    std::size_t m_item;
-};
-
 class ViewSource final : public DerivedSource {
 public:
     ViewSource(const SourcePtr& base, Shape viewShape, std::uint64_t offset, const Shape& strides)
@@ -127,10 +49,20 @@ public:
             inner()->read({m_offset + range.first, range.count}, out);
             return;
         }
+        readAs(dtype(), range, out.data());
+    }
+
+    bool isRearranged() const { return !m_contiguous; }
+
+    /// Returns false if a value may not have fitted.
+    bool readAs(DType wanted, ElementRange range, std::byte* out) const
+    {
         Job::current().throwIfStopped();
+        Gatherer gatherer(*inner(), wanted);
         for (std::uint64_t at = range.first; at < range.end();) {
-            at += readBox(at, range.end() - at, out.data() + byteCount(dtype(), at - range.first));
+            at += readBox(gatherer, at, range.end() - at, out + byteCount(wanted, at - range.first));
         }
+        return !gatherer.hasOverflowed();
     }
 
     ReadHint readHint() const override
@@ -197,7 +129,7 @@ public:
 
 private:
     /// Reads the largest box that starts at element `at` and has at most `most` elements, and returns its size.
-    std::uint64_t readBox(std::uint64_t at, std::uint64_t most, std::byte* out) const
+    std::uint64_t readBox(Gatherer& gatherer, std::uint64_t at, std::uint64_t most, std::byte* out) const
     {
         Axes box;
         std::uint64_t offset = m_offset;
@@ -212,7 +144,7 @@ private:
         }
         const std::uint64_t count = box[0].size * box[0].outStride;
         std::ranges::sort(box, std::greater(), &CopyAxis::inStride);
-        Gatherer(*inner()).gather(std::move(box), offset, out);
+        gatherer.gather(std::move(box), offset, out);
         return count;
     }
 
@@ -234,6 +166,12 @@ SourcePtr viewSource(SourcePtr base, Shape shape, std::uint64_t offset, const Sh
         return folded;
     }
     return std::make_shared<ViewSource>(base, std::move(shape), offset, strides);
+}
+
+bool castWhileGathering(const TensorSource& source, ElementRange range, DType dtype, std::byte* out)
+{
+    const auto* view = dynamic_cast<const ViewSource*>(&source);
+    return view != nullptr && view->isRearranged() && view->readAs(dtype, range, out);
 }
 
 std::optional<std::uint64_t> viewEnd(const Shape& shape, std::uint64_t offset, const Shape& strides)

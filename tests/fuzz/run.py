@@ -10,6 +10,7 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -42,10 +43,15 @@ SEEDS = {
     "blosc": ["../frameworks/variant-zarr2-*/*/blosc/0.0"],
     "recipe": ["../recipes/*.json"],
     "events": ["../seeds/events.*"],
+    "quantization": ["../quantized/*/model/config.json"],
+    "ssh": [],
 }
 
 
 def seeds_of(target: str) -> Iterator[bytes]:
+    if target == "ssh":
+        # Zeros are an empty message of any kind, at one of these lengths.
+        yield from (bytes([kind]) + bytes(length) for kind in range(9) for length in range(1, 80))
     for path in sorted(path for pattern in SEEDS[target] for path in CORPUS.glob(pattern)):
         if target == "pickle" and zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -89,10 +95,11 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
     parser.add_argument("--build", type=Path, default=ROOT / "build" / "fuzz")
     parser.add_argument("--compiler", default="clang++-22")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="for the build")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="compilers, and then targets, at once")
     args = parser.parse_args()
     build(args.build.resolve(), args.compiler, args.jobs)
-    return int(not all([fuzz(args.build.resolve(), target, args.seconds) for target in args.targets]))
+    with ThreadPoolExecutor(args.jobs) as pool:
+        return int(not all(list(pool.map(lambda name: fuzz(args.build.resolve(), name, args.seconds), args.targets))))
 
 
 if __name__ == "__main__":

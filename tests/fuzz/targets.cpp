@@ -9,6 +9,7 @@
 #include "core/quantization/recognition.h"
 #include "core/training/parameters.h"
 #include "tests/fuzz/checksums.h"
+#include "tests/fuzz/messages.h"
 
 #include <filesystem>
 #include <fstream>
@@ -40,6 +41,7 @@ const std::map<std::string_view, std::pair<fs::path, fs::path>> treeFiles{
     {"zarr2", {"variant-zarr2-settings/checkpoint", "edges/.zarray"}},
     {"blosc", {"variant-zarr2-settings/checkpoint", "blosc/0.0"}},
     {"zarr3", {"variant-zarr3-plain/checkpoint", "first/zarr.json"}},
+    {"quantization", {"../quantized/int4-ct-asymmetric/model", "config.json"}},
     {"tensorflow", {"tf-sliced/run", "model.ckpt.index"}},
 };
 
@@ -144,6 +146,8 @@ void run(std::string_view target, std::string_view input)
     tolerate([&] {
         if (target == "recipe") {
             replay(parseRecipe(input, "input"));
+        } else if (target == "ssh") {
+            readMessage(input);
         } else if (target == "ocdbt") {
             // The input is a manifest, and then its one data file.
             const std::string bytes = withOcdbtChecksums(std::string(input));

@@ -150,7 +150,7 @@ void faultyCompanions(Subject& subject)
     subject.reportEach(found);
     // The values that these weights decode to need no finding of their own.
     for (const auto& [weight, finding] : found) {
-        subject.stats[weight].reset();
+        subject.stats[weight] = nullptr;
         subject.explained[weight] = true;
     }
 }

@@ -77,6 +77,9 @@ void replicas(Subject& subject)
     if (const std::optional<Replica> head = tiedHead(subject.checkpoint)) {
         copies.push_back(*head);
     }
+    if (copies.empty()) {
+        return;
+    }
     std::uint64_t bytes = 0;
     for (const Replica& replica : copies) {
         bytes += replica.used->bytes() + replica.copy->bytes();
@@ -122,6 +125,12 @@ void untrainedRows(Subject& subject)
     });
     for (const std::size_t i : embeddings) {
         const Shape& shape = tensors[i].values->shape();
+        // No norm is under its row's peak, and the median norm is at most this, so the scan often settles it.
+        const Stats& stats = *subject.stats[i];
+        const double mostMedian = stats.l2 * std::sqrt(2.0 / static_cast<double>(shape[0]));
+        if (stats.finite() == stats.count && stats.rows.faintestPeak > mostMedian / 100) {
+            continue;
+        }
         const std::vector<double> norms =
             heatMapOf(tensors[i].values, {.plane = Plane::standard(shape), .mostRows = shape[0], .mostColumns = 1},
                       subject.job)

@@ -39,8 +39,10 @@ std::vector<std::size_t> Subject::tensorsWhere(const std::function<bool(std::siz
             tensors.push_back(i);
         }
     }
-    std::ranges::sort(tensors, naturalLess,
-                      [&](std::size_t i) -> std::string_view { return checkpoint.tensors[i].key; });
+    const auto key = [&](std::size_t i) -> std::string_view { return checkpoint.tensors[i].key; };
+    if (!std::ranges::is_sorted(tensors, naturalLess, key)) {
+        std::ranges::stable_sort(tensors, naturalLess, key);
+    }
     return tensors;
 }
 
@@ -117,7 +119,7 @@ void Subject::takeStatistics(const StatsCache& scanned)
     stats.reserve(checkpoint.tensors.size());
     for (const Tensor& tensor : checkpoint.tensors) {
         job.throwIfStopped();
-        stats.push_back(scanned.find(tensor.values));
+        stats.push_back(scanned.peek(tensor.values));
     }
     optimizers = findOptimizers(checkpoint);
 }

@@ -31,7 +31,7 @@ struct Subject {
 
     // These are empty before the scan.
     const StatsCache* cache = nullptr;
-    std::vector<std::optional<Stats>> stats;
+    std::vector<const Stats*> stats; // by tensor; null if it was not scanned
     std::vector<OptimizerState> optimizers;
     /// The learned tensors of each role and rank, in natural order. Errors are found before it is filled.
     std::vector<std::vector<std::size_t>> roles;

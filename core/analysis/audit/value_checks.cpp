@@ -50,7 +50,7 @@ bool isLogged(const Subject& subject, std::size_t i)
 bool holdsBadValues(const Subject& subject, std::size_t i, bool hasLogs)
 {
     const Tensor& tensor = subject.checkpoint.tensors[i];
-    const std::optional<Stats>& stats = subject.stats[i];
+    const Stats* stats = subject.stats[i];
     if (!stats || stats->finite() == stats->count || tensor.isCompanion || (hasLogs && isLogged(subject, i))) {
         return false;
     }
@@ -125,7 +125,7 @@ void negativeSecondMoments(Subject& subject)
 {
     const auto isNegative = [&](std::size_t i) {
         const Tensor& tensor = subject.checkpoint.tensors[i];
-        const std::optional<Stats>& stats = subject.stats[i];
+        const Stats* stats = subject.stats[i];
         // Megatron puts the state's name before the parameter's.
         return stats && stats->min < 0 && isFloat(tensor.values->dtype()) &&
                (tensor.key.ends_with("exp_avg_sq") || contains(tensor.key, ".exp_avg_sq."));

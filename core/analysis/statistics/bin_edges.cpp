@@ -1,7 +1,6 @@
 #include "core/analysis/statistics/bin_edges.h"
 
 #include "core/kernels/cast.h"
-#include "core/kernels/wide.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -25,10 +24,12 @@ double gridPoints(double low, double high, double step)
 
 std::vector<double> evenEdges(double low, double high, std::size_t bins)
 {
-    const Wide range = Wide(high) - low;
+    // Halves, since the whole range may be more than a double holds.
+    const double halfWidth = (high / 2 - low / 2) / static_cast<double>(bins);
     std::vector<double> edges(bins + 1, high);
     for (std::size_t i = 0; i < bins; ++i) {
-        edges[i] = std::min(high, (range * static_cast<double>(i) / static_cast<double>(bins) + low).value());
+        const double half = halfWidth * static_cast<double>(i);
+        edges[i] = std::min(high, std::isfinite(2 * half) ? low + 2 * half : low + half + half);
     }
     return edges;
 }

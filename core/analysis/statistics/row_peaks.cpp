@@ -183,6 +183,7 @@ RowFigures RowPeaks::figures(const TensorSource& source, const Stats& stats) con
     RowFigures figures{.fingerprint =
                            hashOf<double>(moments, hashOf<std::byte>(m_columns, hashOf<std::byte>(m_rows, m_samples))),
                        .typicalPeak = medianOf(rows),
+                       .faintestPeak = std::ranges::min(rows),
                        .zeroRows = zeroLinesOf(rows),
                        .zeroColumns = zeroLinesOf(floatsOf(source.dtype(), m_columns))};
     if (const Shape& shape = source.shape(); shape.size() == 3 && shape[0] > 1 && shape[0] <= UINT16_MAX) {

@@ -41,6 +41,7 @@ struct RowFigures {
     /// A hash of the extremes, of each row's and column's largest magnitude, and of samples. Zero if there is none.
     std::uint64_t fingerprint = 0;
     float typicalPeak = 0; // the median of the rows' largest magnitudes, which one outlier cannot move
+    float faintestPeak = 0;
     ZeroLines zeroRows;
     ZeroLines zeroColumns;
     OddSlices faintSlices;

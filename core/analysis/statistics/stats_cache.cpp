@@ -4,7 +4,7 @@
 #include "core/base/thread_pool.h"
 #include "core/tensor/passes.h"
 
-#include <unordered_set>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 namespace wscope {
 namespace {
@@ -13,23 +13,45 @@ namespace {
 std::vector<const Tensor*> tensorsToScan(const Checkpoint& checkpoint, const StatsCache& cache)
 {
     std::vector<const Tensor*> tensors;
-    std::unordered_set<const TensorSource*> seen;
+    boost::unordered_flat_set<const TensorSource*> seen;
     for (const Tensor& tensor : checkpoint.tensors) {
         Job::current().throwIfStopped();
-        if (tensor.isReadable() && !cache.find(tensor.values) && seen.insert(tensor.values.get()).second) {
+        if (tensor.isReadable() && cache.peek(tensor.values) == nullptr && seen.insert(tensor.values.get()).second) {
             tensors.push_back(&tensor);
         }
     }
     return tensors;
 }
 
+/// Where each turn of one thread starts, and then the end. Tiny tensors go together, to spare the cache's lock.
+std::vector<std::size_t> turnsOver(std::span<const TensorSource* const> sources)
+{
+    constexpr std::uint64_t leastCost = chunkElements / 128;
+    std::vector<std::size_t> starts;
+    std::uint64_t cost = chunkElements;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+        if (cost += std::max(sources[i]->elements(), leastCost); cost > chunkElements) {
+            starts.push_back(i);
+            cost = std::max(sources[i]->elements(), leastCost);
+        }
+    }
+    starts.push_back(sources.size());
+    return starts;
+}
+
 } // namespace
 
 std::optional<Stats> StatsCache::find(const SourcePtr& values) const
 {
+    const Stats* stats = peek(values);
+    return stats == nullptr ? std::nullopt : std::optional(*stats);
+}
+
+const Stats* StatsCache::peek(const SourcePtr& values) const
+{
     const std::shared_lock lock(m_mutex);
     const auto found = m_stats.find(values);
-    return found == m_stats.end() ? std::nullopt : std::optional(found->second);
+    return found == m_stats.end() ? nullptr : &found->second;
 }
 
 std::optional<Error> StatsCache::failure(const SourcePtr& values) const
@@ -41,9 +63,16 @@ std::optional<Error> StatsCache::failure(const SourcePtr& values) const
 
 void StatsCache::insert(const SourcePtr& values, const Stats& stats)
 {
+    insert(std::array{std::pair(values, stats)});
+}
+
+void StatsCache::insert(std::span<const std::pair<SourcePtr, Stats>> entries)
+{
     const std::scoped_lock lock(m_mutex);
-    m_stats.insert_or_assign(values, stats);
-    m_failures.erase(values);
+    for (const auto& [values, stats] : entries) {
+        m_stats.try_emplace(values, stats);
+        m_failures.erase(values);
+    }
     ++m_revision;
 }
 
@@ -82,16 +111,21 @@ void scanStats(const Checkpoint& checkpoint, StatsCache& cache, const Job& job)
     }
     job.beginStage("Scanning", bytes);
     cache.reserve(checkpoint.tensors.size());
-    const auto scanOne = [&](std::size_t i) {
-        const SourcePtr& values = tensors[i]->values;
-        try {
-            cache.insert(values, scanFigures(values, job));
-        } catch (const Error& error) {
-            job.throwIfStopped();
-            cache.insertFailure(values, error);
+    const std::vector<std::size_t> starts = turnsOver(sources);
+    const auto scanTurn = [&](std::size_t turn) {
+        std::vector<std::pair<SourcePtr, Stats>> entries;
+        for (std::size_t i = starts[turn]; i < starts[turn + 1]; ++i) {
+            const SourcePtr& values = tensors[i]->values;
+            try {
+                entries.emplace_back(values, scanFigures(values, job));
+            } catch (const Error& error) {
+                job.throwIfStopped();
+                cache.insertFailure(values, error);
+            }
         }
+        cache.insert(entries);
     };
-    parallelFor(tensors.size(), job, scanOne, workOf(sources, job));
+    parallelFor(starts.size() - 1, job, scanTurn, workOf(sources, job));
 }
 
 } // namespace wscope

@@ -12,9 +12,13 @@ namespace wscope {
 class StatsCache {
 public:
     std::optional<Stats> find(const SourcePtr& values) const;
+    /// The same with no copy. An entry never changes, and lives as long as the cache.
+    const Stats* peek(const SourcePtr& values) const;
     /// Why the scan could not read it, if it tried.
     std::optional<Error> failure(const SourcePtr& values) const;
+    /// These keep an entry that is there already.
     void insert(const SourcePtr& values, const Stats& stats);
+    void insert(std::span<const std::pair<SourcePtr, Stats>> entries);
     void insertFailure(const SourcePtr& values, const Error& error);
     /// Spares readers the pauses of a table that grows.
     void reserve(std::size_t tensors);

@@ -3,6 +3,7 @@
 #include "core/edit/renaming.h"
 #include "core/export/plan/inference.h"
 #include "core/export/plan/stage.h"
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <fmt/ranges.h>
 #include <set>
 
@@ -105,7 +106,7 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
         takeModel(checkpoint, context);
     }
     leaveOutUnreadable(checkpoint, context);
-    std::unordered_set<const TensorSource*> counted;
+    boost::unordered_flat_set<const TensorSource*> counted;
     for (const Tensor& tensor : checkpoint.tensors) {
         context.selectedBytes += counted.insert(tensor.stored.get()).second ? tensor.bytes() : 0;
     }

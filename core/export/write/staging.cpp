@@ -20,11 +20,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view journalPrefix = "journal-";
+/// A journal lists units by number, so raise this when the same layout is cut into other units.
+constexpr std::string_view scheduleVersion = "2";
 
 std::string digestOf(const ExportPlan& plan)
 {
     Sha256 hash;
-    hash.addField(WEIGHTSCOPE_VERSION).addField(plan.stagesDigest);
+    hash.addField(WEIGHTSCOPE_VERSION).addField(scheduleVersion).addField(plan.stagesDigest);
     hash.addField(stampOf(*plan.source)).addField(sampleDigestOf(*plan.source));
     for (const PlannedTensor& tensor : plan.tensors) {
         hash.addField(tensor.source.key).addField(tensor.key).addField(nameOf(tensor.written->dtype()));

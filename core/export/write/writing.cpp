@@ -177,8 +177,10 @@ std::uint64_t bytesPerWriter(const Layout& layout)
     std::uint64_t most = 1;
     for (const FileLayout& file : layout.files) {
         for (const TensorSlot& slot : file.slots) {
-            // The elements as they are read and as they are written, at their widest.
-            most = std::max(most, 2 * sizeof(float) * std::min(elementsPerStep(*slot.source), slot.source->elements()));
+            // The elements as they are written, and as they are read, which is at most twice as wide or half as many.
+            const TensorSource& source = *slot.source;
+            const std::uint64_t step = std::min(elementsPerStep(source), source.elements());
+            most = std::max(most, step * std::max<std::uint64_t>(sizeof(float), 2 * itemSize(source.dtype())));
         }
     }
     return most;

@@ -71,20 +71,26 @@ FileLayout layOutTensors(std::string name, const TensorList& tensors, const Valu
     for (const std::size_t i : order) {
         offsets[i] = std::exchange(end, end + tensors[i]->bytes());
     }
-    std::string header = fmt::format(R"({{"{}":{})", metadataKey, toJson(metadata));
+    constexpr std::size_t lengthBytes = 8;
+    constexpr std::size_t usualEntryBytes = 96;
+    std::string header = std::string(lengthBytes, '\0') + fmt::format(R"({{"{}":{})", metadataKey, toJson(metadata));
+    header.reserve(std::transform_reduce(tensors.begin(), tensors.end(), header.size(), std::plus(),
+                                         [](const Tensor* tensor) { return tensor->key.size() + usualEntryBytes; }));
     for (std::size_t i = 0; i < tensors.size(); ++i) {
         appendEntry(header, *tensors[i], offsets[i]);
     }
     header += '}';
     header.resize(roundUp(header.size(), 8), ' ');
-    if (header.size() > limits::headerBytes) {
+    if (header.size() - lengthBytes > limits::headerBytes) {
         throw Error(ErrorKind::TooLarge, name,
                     fmt::format("a header of {} is more than safetensors reads", formatBytes(header.size())),
                     "export to a folder of smaller shards");
     }
     std::string length;
-    appendLittle<std::uint64_t>(length, header.size());
-    FileLayout file = literalFile(std::move(name), length + header);
+    appendLittle<std::uint64_t>(length, header.size() - lengthBytes);
+    header.replace(0, lengthBytes, length);
+    FileLayout file = literalFile(std::move(name), std::move(header));
+    file.slots.reserve(tensors.size());
     for (const std::size_t i : order) {
         appendSlot(file, tensors[i]->key, tensors[i]->stored);
     }

@@ -91,19 +91,16 @@ public:
 
     void read(std::uint64_t offset, std::span<std::byte> out) const override
     {
-        checkRange(*this, offset, out.size());
-        const TimedRead timed(out.size());
+        readRuns({.offset = offset, .length = out.size(), .count = 1}, out.data());
+    }
+
+    void readRuns(const Runs& runs, std::byte* out) const override
+    {
+        checkRange(*this, runs.offset, runs.span());
+        const TimedRead timed(runs.span());
         const DescriptorPtr file = descriptor();
-        while (!out.empty()) {
-            const ssize_t count = ::pread(file->number(), out.data(), out.size(), static_cast<off_t>(offset));
-            if (count == 0) {
-                throw changed("truncated");
-            }
-            if (count < 0 && errno != EINTR) {
-                throw errno == ESTALE ? changed("removed") : systemError(m_name, errno);
-            }
-            offset += std::max<ssize_t>(count, 0);
-            out = out.subspan(std::max<ssize_t>(count, 0));
+        for (std::uint64_t i = 0; i < runs.count; ++i) {
+            fill(*file, runs.offset + i * runs.stride, {out + i * runs.outStride, runs.length});
         }
         confirmRead(*file);
     }
@@ -128,6 +125,21 @@ public:
 #endif
 
 private:
+    void fill(const Descriptor& file, std::uint64_t offset, std::span<std::byte> out) const
+    {
+        while (!out.empty()) {
+            const ssize_t count = ::pread(file.number(), out.data(), out.size(), static_cast<off_t>(offset));
+            if (count == 0) {
+                throw changed("truncated");
+            }
+            if (count < 0 && errno != EINTR) {
+                throw errno == ESTALE ? changed("removed") : systemError(m_name, errno);
+            }
+            offset += std::max<ssize_t>(count, 0);
+            out = out.subspan(std::max<ssize_t>(count, 0));
+        }
+    }
+
     Error changed(std::string_view how) const
     {
         return {ErrorKind::Changed, m_name, fmt::format("the file was {} after it was opened", how),

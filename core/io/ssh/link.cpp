@@ -1,5 +1,6 @@
 #include "core/io/ssh/link.h"
 
+#include "core/io/input_errors.h"
 #include "core/io/ssh/wire.h"
 
 #include <thread>
@@ -83,7 +84,10 @@ void Link::run()
     for (std::array<char, headerBytes> header{}; m_stream.readAll(header);) {
         const std::uint64_t size = numberIn(std::span(header).first(4));
         const auto kind = static_cast<Kind>(header[4]);
-        wire::require(size <= largestFrame && kind <= Kind::Failure);
+        wire::require(kind <= Kind::Failure);
+        if (size > largestFrame) {
+            throw pastLimit({}, "bytes in a message", largestFrame);
+        }
         // Memory is taken as the bytes come, and not on the word of the header.
         std::string payload;
         while (payload.size() < size) {

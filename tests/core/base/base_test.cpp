@@ -1,11 +1,13 @@
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/numbers.h"
+#include "core/base/storage_pace.h"
 #include "core/base/text.h"
 #include "core/base/thread_pool.h"
 
 #include <cmath>
 #include <gmock/gmock.h>
+#include <thread>
 
 namespace wscope {
 namespace {
@@ -61,6 +63,31 @@ TEST(ThreadPool, RunsNestedWorkOnce)
     std::atomic<std::size_t> sum = 0;
     parallelFor(20, {}, [&](std::size_t i) { parallelFor(50, {}, [&](std::size_t j) { sum += i * 50 + j; }); });
     EXPECT_EQ(sum, 999 * 1000 / 2);
+}
+
+TEST(ThreadPool, KeepsMoreReadsInFlightWhileStorageIsSlow)
+{
+    const unsigned usual = threadCount();
+    setThreadCount(2);
+    const auto mostAtOnce = [](Work work) {
+        std::atomic<unsigned> running = 0;
+        std::vector<unsigned> seen(100);
+        const auto read = [&](std::size_t i) {
+            const TimedRead timed(0);
+            seen[i] = ++running;
+            std::this_thread::sleep_for(std::chrono::milliseconds(2));
+            --running;
+        };
+        parallelFor(seen.size(), {}, read, work);
+        return std::ranges::max(seen);
+    };
+    EXPECT_GT(mostAtOnce(Work::Reading), 2);
+    EXPECT_LE(mostAtOnce(Work::Computing), 2);
+    for (int quickReads = 0; isStorageSlow() && quickReads < 100'000'000; ++quickReads) {
+        const TimedRead timed(0);
+    }
+    EXPECT_FALSE(isStorageSlow());
+    setThreadCount(usual);
 }
 
 TEST(ThreadPool, StopsWhenCancelled)

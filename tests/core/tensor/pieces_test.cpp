@@ -1,3 +1,4 @@
+#include "core/kernels/cast.h"
 #include "core/quantization/recognition.h"
 #include "core/tensor/boxes.h"
 #include "core/tensor/derived_sources.h"
@@ -65,6 +66,30 @@ protected:
 private:
     std::mt19937 m_random{GetParam()};
 };
+
+TEST_P(Pieces, ATransposedViewIsRightInAnyDType)
+{
+    for (const std::uint64_t longest : {40, 1500}) {
+        const Shape shape{longest / 2 + below(longest / 2), 2 + below(200)};
+        const SourcePtr view = viewSource(ramp({shape[1], shape[0]}), shape, 0, {1, shape[0]});
+        const ElementRange range = someRangeOf(shape);
+        std::vector<float> expected;
+        for (std::uint64_t at = range.first; at < range.end(); ++at) {
+            const std::uint64_t stored = at % shape[1] * shape[0] + at / shape[1];
+            expected.push_back(static_cast<float>(stored));
+        }
+        EXPECT_EQ(floatsIn(*view, range), expected);
+
+        std::vector<std::byte> narrow(2 * range.count);
+        std::vector<std::byte> gathered(narrow.size());
+        cast(DType::Float32, std::as_bytes(std::span(expected)).data(), DType::BFloat16, narrow.data(), range.count);
+        ASSERT_TRUE(castWhileGathering(*view, range, DType::BFloat16, gathered.data()));
+        EXPECT_EQ(gathered, narrow);
+        if (std::ranges::max(expected) > 500) {
+            EXPECT_FALSE(castWhileGathering(*view, range, DType::Float8E4M3, gathered.data()));
+        }
+    }
+}
 
 TEST_P(Pieces, AViewOfAViewIsTheViewOfItsCopy)
 {
