@@ -24,11 +24,12 @@ install_packages() {
     fi
 }
 
+core_libraries=(libblosc-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libeigen3-dev libfmt-dev
+    libhdf5-dev libhwy-dev libpcre2-dev libprotozero-dev libpugixml-dev libre2-dev libsnappy-dev libssl-dev libzstd-dev
+    nlohmann-json3-dev zlib1g-dev)
+
 install_build_packages() {
-    install_packages g++ cmake ninja-build ccache pkg-config ca-certificates \
-        libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libhwy-dev libpcre2-dev libre2-dev libssl-dev libzstd-dev \
-        libblosc-dev libhdf5-dev libsnappy-dev \
-        libboost1.81-dev libeigen3-dev libprotozero-dev libpugixml-dev nlohmann-json3-dev zlib1g-dev \
+    install_packages g++ cmake ninja-build ccache pkg-config ca-certificates "${core_libraries[@]}" \
         qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-dejavu-core "$@"
 }
 

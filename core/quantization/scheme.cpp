@@ -7,6 +7,7 @@
 #include "core/tensor/derived_sources.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fmt/format.h>
 
 namespace wscope::quantization {
@@ -127,7 +128,7 @@ SourcePtr Group::globalScale(std::string_view name) const
 {
     const SourcePtr source = required(name);
     const Shape& shape = stored()->shape();
-    const bool isByMatrix = shape.size() == 3 && source->elements() == shape[0] && source->shape() != Shape() &&
+    const bool isByMatrix = shape.size() == 3 && source->elements() == shape[0] && !source->shape().empty() &&
                             source->shape()[0] == shape[0];
     return scales(name, isByMatrix ? source->shape() : Shape{1});
 }
@@ -156,17 +157,17 @@ std::uint64_t declaredSize(const Value& value, std::string_view name)
 {
     // Beyond this, sizes could overflow when they are multiplied by a number of bits.
     constexpr std::uint64_t largest = 1ULL << 40U;
-    const std::uint64_t size = value.unsignedInteger().value_or(0);
-    if (size == 0 || size > largest) {
+    const double size = value.kind() == Value::Kind::Bool ? 0 : value.number().value_or(0);
+    if (size < 1 || size > largest || size != std::floor(size)) {
         mismatch(value.isNone() ? fmt::format("its settings give no {}", name)
                                 : fmt::format("its settings give {} as {}", name, value.display(40)));
     }
-    return size;
+    return static_cast<std::uint64_t>(size);
 }
 
 std::uint64_t declaredGroupSize(const Value& value, std::uint64_t columns)
 {
-    return value.integer() == -1 ? columns : declaredSize(value, "group_size");
+    return value.number() == -1 ? columns : declaredSize(value, "group_size");
 }
 
 unsigned declaredBits(const Value& value, std::initializer_list<unsigned> known)

@@ -57,7 +57,7 @@ Ranking partsOfTensor(const Snapshot& snapshot, std::uint32_t position, const Jo
 Ranking partsOfPair(const PairValues& pair, const Job& job)
 {
     if (const auto hosted = hosts::nameOf(pair.difference.value().source())) {
-        return hosts::parts(*hosted, pair.parts.value(), job);
+        return hosts::parts(*hosted, pair.parts, job);
     }
     const PartLayout& layout = pair.parts.value();
     const TensorSource& left = *pair.left->source();

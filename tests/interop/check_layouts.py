@@ -53,6 +53,8 @@ def contradiction(case: Case, ws: Wscope) -> None:
         Path("wrong/config.json").write_text(json.dumps(config))
         with context(f"with {edit}"):
             ws.refuses(case.path, *LAYOUT, "--config-from", "wrong")
+    Path("wrong/config.json").write_text(json.dumps(case.config).removesuffix("}") + ",}")
+    ws.refuses(case.path, *LAYOUT, "--config-from", "wrong", naming="not valid JSON")
 
 
 def missing_rank(case: Case, ws: Wscope) -> None:

@@ -54,7 +54,8 @@ private:
         for (QTabBar* bar : page.findChildren<QTabBar*>()) {
             if (const auto tab = static_cast<int>(below(8));
                 bar->isVisible() && tab < bar->count() && bar->isTabVisible(tab)) {
-                return bar->setCurrentIndex(tab);
+                bar->setCurrentIndex(tab);
+                return;
             }
         }
     }

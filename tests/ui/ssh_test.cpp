@@ -43,6 +43,34 @@ void cutLink()
     hasServer() ? tellRelay("cut", "0") : ssh::disconnect(cluster);
 }
 
+/// Sets a variable for a while, and has the next request connect afresh under it.
+class Variable {
+public:
+    Variable(const char* name, const std::string& value) : m_name(name), m_before(qgetenv(name)) { set(value.c_str()); }
+    ~Variable() { set(m_before); }
+    Variable(const Variable&) = delete;
+    Variable& operator=(const Variable&) = delete;
+
+private:
+    void set(const QByteArray& value) const
+    {
+        qputenv(m_name, value);
+        ssh::disconnect(cluster);
+    }
+
+    const char* m_name;
+    QByteArray m_before;
+};
+
+void writeScript(const std::string& path, const QByteArray& body)
+{
+    QDir().mkpath(parentOf(path).c_str());
+    QFile file(path.c_str());
+    QVERIFY(file.open(QIODevice::WriteOnly));
+    file.write("#!/bin/sh\n" + body + "\n");
+    file.setPermissions(file.permissions() | QFile::ExeOwner);
+}
+
 void lookAtEveryTab(Driver& driver)
 {
     for (const QTabBar* bar : driver.workspace().currentPage()->findChildren<QTabBar*>()) {
@@ -63,7 +91,7 @@ private Q_SLOTS:
     void initTestCase()
     {
         if (!hasServer()) {
-            qputenv("WSCOPE_SSH_COMMAND", R"(sh -c 'for last; do :; done; eval "$last"' ssh)");
+            qputenv("WSCOPE_SSH_COMMAND", R"(sh -c 'cd; for last; do :; done; eval "$last"' ssh)");
             qputenv("WSCOPE_REMOTE_COMMAND", (QCoreApplication::applicationDirPath() + "/wscope").toUtf8());
         }
     }
@@ -137,6 +165,49 @@ private Q_SLOTS:
         driver.press("Open");
         settle();
         QCOMPARE(driver.checkpointPage().location(), cluster.locationOf(driver.scratch("in.safetensors")));
+    }
+
+    void aHostWithoutTheProgramIsOfferedACopy()
+    {
+        Driver driver;
+        writeScript(driver.scratch("bundle/wscope"), "exec " + qgetenv("WSCOPE_REMOTE_COMMAND") + R"( "$@")");
+        const Variable bundle("WSCOPE_RELOCATABLE", driver.scratch("bundle"));
+        const Variable command("WSCOPE_REMOTE_COMMAND", "");
+        driver.trigger("Open Remote");
+        driver.get<QComboBox>("Host").setCurrentText("cluster");
+        driver.type("Folder", driver.scratch("").c_str());
+        driver.press("Browse");
+        driver.get<QPushButton>("Copy wscope there…");
+        driver.answerNext("Copy it");
+        driver.press("Copy wscope there…");
+        settle();
+        QVERIFY(driver.rowOf("Files there", "bundle").isValid());
+    }
+
+    void anEditedExportIsHandedToSlurm()
+    {
+        Driver driver;
+        const std::string output = driver.scratch("out.safetensors");
+        // It runs each task at once. tests/interop/slurm.sh tries a real Slurm.
+        writeScript(driver.scratch("bin/sbatch"), R"(for word; do
+            case $word in --array=*) tasks=$(seq "${word##*-}") ;; --wrap=*) job=${word#--wrap=} ;; esac
+        done
+        for task in ${tasks:-1}; do SLURM_ARRAY_TASK_ID=$task sh -c "$job" >&2 || exit; done
+        echo 7)");
+        const Variable command("WSCOPE_REMOTE_COMMAND", "PATH=" + driver.scratch("bin") + ":$PATH " +
+                                                            qgetenv("WSCOPE_REMOTE_COMMAND").toStdString());
+        writeSafetensors(driver.scratch("in.safetensors"), {{"w", {2}, {1, 3}}});
+        driver.open(cluster.locationOf(driver.scratch("in.safetensors")));
+        driver.checkpointPage().document()->apply(
+            {{"scale", Value::dict({{"keys", Value::list({"w"})}, {"factor", 2}})}});
+        settle();
+        driver.trigger("Export");
+        driver.type("Output", cluster.locationOf(output).c_str());
+        settle();
+        QTRY_VERIFY(driver.get<QPushButton>("Hand to Slurm").isEnabled());
+        driver.get<QPushButton>("Hand to Slurm").menu()->actions().front()->trigger();
+        settle();
+        QCOMPARE(valuesOf(openCheckpoint(output), "w"), (std::vector<double>{2, 6}));
     }
 
     void aPasswordIsAskedForAndHidden()

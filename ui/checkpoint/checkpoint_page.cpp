@@ -19,10 +19,9 @@
 
 namespace wscope::ui {
 
-CheckpointPage::CheckpointPage(SnapshotPtr opened)
-    : m_document(new Document(std::move(opened))), m_files(new DocumentFiles(*m_document)),
-      m_browser(new KeyBrowser(*m_document)), m_group(new GroupView(*m_document)),
-      m_tensor(new TensorView(*m_document)), m_views(new QStackedWidget)
+CheckpointPage::CheckpointPage(const SnapshotPtr& opened)
+    : m_document(new Document(opened)), m_files(new DocumentFiles(*m_document)), m_browser(new KeyBrowser(*m_document)),
+      m_group(new GroupView(*m_document)), m_tensor(new TensorView(*m_document)), m_views(new QStackedWidget)
 {
     m_views->addWidget(new QWidget); // until there is a tree
     m_views->addWidget(m_group);

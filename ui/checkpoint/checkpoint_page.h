@@ -18,7 +18,7 @@ class CheckpointPage : public Page {
     Q_OBJECT
 
 public:
-    explicit CheckpointPage(SnapshotPtr opened);
+    explicit CheckpointPage(const SnapshotPtr& opened);
 
     QString title() const override;
     std::string location() const override;

@@ -297,6 +297,9 @@ void ExportDialog::showVerdict()
 
 void ExportDialog::submitToSlurm(unsigned tasks)
 {
+    if (!m_plan) {
+        return; // The plan was withdrawn while the menu was open.
+    }
     const auto work = [plan = m_plan, tasks](const Job& job) {
         return oneLine(service::submitToSlurm(*plan, tasks, job));
     };

@@ -14,9 +14,9 @@ public:
     /// Takes the focus, such that typing replaces the terms.
     void beginTyping();
     std::string terms() const { return text().trimmed().toStdString(); }
+    bool event(QEvent* event) override;
 
 protected:
-    bool event(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:

@@ -16,7 +16,7 @@ constexpr std::array extensions{"pdf", "svg", "png", "csv"};
 int pixelsIn(const QLineEdit* field, const std::string& name)
 {
     const double millimetres = numberIn(field);
-    if (!(millimetres >= 50 && millimetres <= 500)) {
+    if (std::isnan(millimetres) || millimetres < 50 || millimetres > 500) {
         throw Error(ErrorKind::Invalid, "", "the " + name + " is out of range", "give 50 to 500 mm");
     }
     return qRound(millimetres / 25.4 * FigureLayout::pixelsPerInch);

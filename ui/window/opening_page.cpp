@@ -35,7 +35,7 @@ void OpeningPage::load()
         "Reading the index",
         [where = m_location, asRun = m_landing.asRun](const Job& job) { return service::open(where, job, asRun); },
         [this](Opened found) {
-            Page* page = found.snapshot ? static_cast<Page*>(new CheckpointPage(std::move(found.snapshot)))
+            Page* page = found.snapshot ? static_cast<Page*>(new CheckpointPage(found.snapshot))
                                         : new RunPage(m_location, std::move(found.run));
             page->land(m_landing);
             emit opened(page);

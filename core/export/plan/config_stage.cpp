@@ -2,6 +2,7 @@
 #include "core/edit/edits.h"
 #include "core/edit/operations.h"
 #include "core/export/plan/stage.h"
+#include "core/formats/opening/bounded_json.h"
 #include "core/formats/side_files/components.h"
 #include "core/formats/side_files/other_files.h"
 #include "core/formats/side_files/side_files.h"
@@ -12,6 +13,14 @@
 
 namespace wscope {
 namespace {
+
+/// Opening only warns of a broken config, but one that the user names must not be passed over.
+void requireSoundConfig(const Checkpoint& checkpoint)
+{
+    if (const CheckpointFile* config = checkpoint.findFile("config.json"); config != nullptr && config->bytes) {
+        readJson(*config->bytes);
+    }
+}
 
 void replaceSideFiles(Checkpoint& checkpoint, const std::string& location, const Job& job)
 {
@@ -26,6 +35,7 @@ void replaceSideFiles(Checkpoint& checkpoint, const std::string& location, const
         throw Error(ErrorKind::Missing, folder.location(), "there is no config.json in it",
                     "name the folder of the model that was trained");
     }
+    requireSoundConfig(checkpoint);
 }
 
 Edit editFor(const std::string& assignment, const Checkpoint& checkpoint, Target target)
@@ -106,6 +116,7 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
     takeComponentAsWhole(checkpoint, options.root.substr(0, options.root.find_last_not_of('.') + 1));
     if (!options.like.empty()) {
         openReference(context);
+        requireSoundConfig(*context.reference);
         takeSideFilesOf(*context.reference, checkpoint);
     }
     if (!options.sideFilesFrom.empty()) {

@@ -39,6 +39,7 @@ void read(const Folder& folder, const std::string&, CheckpointBuilder& builder)
                            "use an earlier step"});
     }
     std::vector<std::string> paths;
+    paths.reserve(tensorRanks * stages);
     for (std::size_t rank = 0; rank < tensorRanks * stages; ++rank) {
         paths.push_back(ranksFolder.path(
             fmt::format("dp_rank_00_tp_rank_{:02}_pp_rank_{:02}.pt", rank % tensorRanks, rank / tensorRanks)));

@@ -86,6 +86,7 @@ Driver::Driver()
             m_replies.removeFirst();
         }
     });
+    m_window.setWindowState(Qt::WindowNoState); // It would fill the offscreen platform's small screen.
     m_window.resize(1280, 720);
     m_window.show();
     m_window.activateWindow();
