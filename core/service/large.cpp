@@ -1,6 +1,9 @@
 #include "core/service/large.h"
 
+#include "core/io/platform/process.h"
+
 #include <atomic>
+#include <chrono>
 
 namespace wscope {
 namespace {
@@ -12,11 +15,19 @@ std::atomic<Releaser> chosenReleaser{+[](const std::function<void()>& release) {
 void setReleaser(Releaser releaser)
 {
     chosenReleaser = releaser;
+    mapLargeBlocksApart();
 }
 
 void releaseLarge(const std::function<void()>& release)
 {
-    chosenReleaser.load()(release);
+    chosenReleaser.load()([release] {
+        const auto start = std::chrono::steady_clock::now();
+        release();
+        // Only what took this long to free leaves much behind.
+        if (std::chrono::steady_clock::now() - start > std::chrono::milliseconds(10)) {
+            returnFreeMemory();
+        }
+    });
 }
 
 } // namespace wscope

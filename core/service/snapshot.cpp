@@ -11,7 +11,7 @@
 #include "core/service/hosts/client.h"
 #include "core/service/large.h"
 
-#include <unordered_set>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 namespace wscope::service {
 namespace {
@@ -32,7 +32,7 @@ std::vector<std::uint32_t> naturalOrder(const Snapshot& snapshot)
 
 std::vector<bool> repeatedTensors(const Checkpoint& checkpoint)
 {
-    std::unordered_set<const TensorSource*> seen;
+    boost::unordered_flat_set<const TensorSource*> seen;
     std::vector<bool> repeated;
     repeated.reserve(checkpoint.tensors.size());
     for (const Tensor& tensor : checkpoint.tensors) {
@@ -60,10 +60,9 @@ FindingsPtr findingsOf(const Snapshot& snapshot, Audit audit, bool complete)
     return shareLarge(std::move(findings));
 }
 
-SnapshotPtr indexed(Checkpoint content, const std::shared_ptr<const HistoryStep>& step, std::vector<bool> edited,
-                    const Job& job)
+SnapshotPtr indexed(const CheckpointPtr& checkpoint, const std::shared_ptr<const HistoryStep>& step,
+                    std::vector<bool> edited, const Job& job)
 {
-    const CheckpointPtr checkpoint = shareLarge(std::move(content));
     Snapshot snapshot{.checkpoint = checkpoint,
                       .recipe = step ? step->recipe() : Recipe(),
                       .index = TensorIndex(*checkpoint),
@@ -92,7 +91,7 @@ SnapshotPtr indexed(Checkpoint content, const std::shared_ptr<const HistoryStep>
 SnapshotPtr snapshotOf(Checkpoint unedited, const Job& job)
 {
     std::vector<bool> edited(unedited.tensors.size());
-    return indexed(std::move(unedited), {}, std::move(edited), job);
+    return indexed(shareLarge(std::move(unedited)), {}, std::move(edited), job);
 }
 
 SnapshotPtr openSnapshot(const std::string& location, const Job& job)
@@ -109,14 +108,17 @@ SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const C
     }
     const auto step = makeLarge<HistoryStep>(current.step, *current.checkpoint, current.index, checkpoint, edits);
     std::vector<bool> edited = editedTensors(original, checkpoint);
-    return indexed(std::move(checkpoint), step, std::move(edited), job);
+    return indexed(shareLarge(std::move(checkpoint)), step, std::move(edited), job);
 }
 
-SnapshotPtr snapshotAt(const std::shared_ptr<const HistoryStep>& step, const Checkpoint& original, const Job& job)
+SnapshotPtr snapshotAt(const std::shared_ptr<const HistoryStep>& step, const CheckpointPtr& original, const Job& job)
 {
-    Checkpoint checkpoint = step->rebuild(original, job);
-    std::vector<bool> edited = editedTensors(original, checkpoint);
-    return indexed(std::move(checkpoint), step, std::move(edited), job);
+    if (!step) {
+        return indexed(original, {}, std::vector<bool>(original->tensors.size()), job);
+    }
+    Checkpoint checkpoint = step->rebuild(*original, job);
+    std::vector<bool> edited = editedTensors(*original, checkpoint);
+    return indexed(shareLarge(std::move(checkpoint)), step, std::move(edited), job);
 }
 
 FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job)

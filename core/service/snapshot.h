@@ -58,7 +58,8 @@ SnapshotPtr openSnapshot(const std::string& location, const Job& job);
 /// Null if the edits change nothing.
 SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const Checkpoint& original, const Job& job);
 
-SnapshotPtr snapshotAt(const std::shared_ptr<const HistoryStep>& step, const Checkpoint& original, const Job& job);
+/// With no step, it is that of the original.
+SnapshotPtr snapshotAt(const std::shared_ptr<const HistoryStep>& step, const CheckpointPtr& original, const Job& job);
 /// Measures every tensor into `cache`, and audits the checkpoint.
 FindingsPtr scan(const Snapshot& snapshot, StatsCache& cache, const Job& job);
 /// The same findings, less those that the user has accepted.

@@ -65,7 +65,7 @@ private Q_SLOTS:
         driver.press("Dismiss this finding");
         QVERIFY(verdictIn(driver).contains("apart from 1 ignored finding"));
 
-        const Document again(driver.checkpointPage().document()->original());
+        const Document again(driver.checkpointPage().document()->snapshot());
         QVERIFY(again.findings()->audit.findings.empty());
 
         driver.press("Restore dismissed findings");

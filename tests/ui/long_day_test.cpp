@@ -100,8 +100,7 @@ private Q_SLOTS:
             settle();
             for (const Page* page : driver.workspace().pages()) {
                 if (const Document* document = page->document()) {
-                    const Checkpoint replayed =
-                        applyRecipe(*document->original()->checkpoint, document->snapshot()->recipe);
+                    const Checkpoint replayed = applyRecipe(*document->original(), document->snapshot()->recipe);
                     QVERIFY(std::ranges::equal(replayed.tensors, keysIn(*document), {}, &Tensor::key));
                 }
             }
@@ -121,6 +120,9 @@ private Q_SLOTS:
             early = step == 2 ? document.snapshot() : early;
         }
         QTRY_VERIFY(early.expired());
+        document.undoStack().setIndex(0);
+        settle();
+        QCOMPARE(document.snapshot()->checkpoint, document.original());
         document.undoStack().setIndex(2);
         document.apply({edits::rename("a", "z")});
         settle();

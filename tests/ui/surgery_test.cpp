@@ -113,8 +113,8 @@ private Q_SLOTS:
         driver.answerNext(driver.scratch("saved").c_str());
         driver.trigger("Save As");
         QTRY_COMPARE(document.location(), driver.scratch("saved"));
-        QCOMPARE(document.original()->checkpoint->findValue("config.vocab_size")->value, Value(5));
-        QCOMPARE(document.original()->checkpoint->findValue("config.num_hidden_layers")->value, Value(3));
+        QCOMPARE(document.original()->findValue("config.vocab_size")->value, Value(5));
+        QCOMPARE(document.original()->findValue("config.num_hidden_layers")->value, Value(3));
     }
 
     void aRunsCheckpointsAreAveragedBesideIt()

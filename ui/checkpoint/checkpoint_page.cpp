@@ -152,7 +152,7 @@ void CheckpointPage::saveTable()
 
 void CheckpointPage::reviewChanges()
 {
-    emit compareRequested({location(), m_document->original()->checkpoint, {}, {}, false, m_document, true}, asSide());
+    emit compareRequested({location(), m_document->original(), {}, {}, false, m_document, true}, asSide());
 }
 
 Side CheckpointPage::asSide(const std::string& root) const

@@ -37,13 +37,13 @@ DocumentFiles::DocumentFiles(Document& document)
     layout->addWidget(m_notice);
     layout->addWidget(m_recovery);
     layout->addWidget(m_loader);
-    m_watcher->watch(document.original()->checkpoint);
+    m_watcher->watch(document.original());
     connect(m_watcher, &SourceWatcher::changed, this, [this](const Error& error) {
         if (error.kind() == ErrorKind::Io && ssh::isAddress(m_document.location())) {
             m_notice->say(Tone::Warning, describe(error) + " Your edits are kept.");
             m_notice->addButton("Reconnect", [this] {
                 m_notice->hide();
-                m_watcher->watch(m_document.original()->checkpoint);
+                m_watcher->watch(m_document.original());
                 m_document.startScan();
             });
             return;
@@ -95,7 +95,7 @@ void DocumentFiles::saveHistory()
 void DocumentFiles::saveOverSource()
 {
     SaveFormat format = saveFormatOf(*m_document.snapshot()->checkpoint);
-    if (!format.isSourceFormat || service::needsDownload(*m_document.original()->checkpoint)) {
+    if (!format.isSourceFormat || service::needsDownload(*m_document.original())) {
         saveElsewhere();
         return;
     }

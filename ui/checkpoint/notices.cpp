@@ -43,7 +43,7 @@ Notices::Notices(Document& document)
 
 void Notices::showOrigin()
 {
-    const std::vector<Error>& damage = m_document.original()->checkpoint->damage;
+    const std::vector<Error>& damage = m_document.original()->damage;
     if (!damage.empty()) {
         const QString more = damage.size() > 1 ? " Findings lists the rest." : "";
         m_origin->say(Tone::Error, "Only part of this checkpoint can be read. " + describe(damage.front()) + more);

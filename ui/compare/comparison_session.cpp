@@ -66,10 +66,10 @@ void ComparisonSession::refreshSides(bool reopen)
     bool changed = reopen;
     for (Side* side : {&m_left, &m_right}) {
         if (const auto* document = qobject_cast<const Document*>(side->document.data())) {
-            const Snapshot& now = side->followsOriginal ? *document->original() : *document->snapshot();
-            changed = std::exchange(side->checkpoint, now.checkpoint) != now.checkpoint || changed;
+            const CheckpointPtr now = side->followsOriginal ? document->original() : document->snapshot()->checkpoint;
+            changed = std::exchange(side->checkpoint, now) != now || changed;
             side->location = document->location();
-            side->edited = !now.recipe.empty();
+            side->edited = !side->followsOriginal && document->isEdited();
         } else if (reopen) {
             side->checkpoint = nullptr;
             side->edited = false;

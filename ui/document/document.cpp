@@ -64,7 +64,7 @@ void Document::reset(const SnapshotPtr& opened, const Recipe& written)
 {
     m_savedEdits.insert(m_savedEdits.end(), written.begin(), written.end());
     cancelEdits();
-    m_original = opened;
+    m_original = opened->checkpoint;
     m_stats = makeLarge<StatsCache>();
     m_undoStack.clear();
     m_recent.clear();
@@ -81,9 +81,7 @@ void Document::goTo(const State& state)
     m_isRestoring = true;
     m_restoring = Task(
         Priority::Interactive,
-        [step = state.step, original = m_original](const Job& job) {
-            return service::snapshotAt(step, *original->checkpoint, job);
-        },
+        [step = state.step, original = m_original](const Job& job) { return service::snapshotAt(step, original, job); },
         [this](const SnapshotPtr& rebuilt) { show(rebuilt); }, [this](const Error& error) { emit editRefused(error); });
 }
 
@@ -225,7 +223,7 @@ void Document::applyNext()
     m_edit = Task(
         Priority::Interactive,
         [current = m_snapshot, original = m_original, edits = m_waitingEdits.front().edits](const Job& job) {
-            return service::editedSnapshot(*current, edits, *original->checkpoint, job);
+            return service::editedSnapshot(*current, edits, *original, job);
         },
         [this, base = m_snapshot](const SnapshotPtr& edited) {
             if (base == m_snapshot &&

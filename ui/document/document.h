@@ -25,8 +25,8 @@ public:
 
     const SnapshotPtr& snapshot() const { return m_snapshot; }
     /// As it is on disk.
-    const SnapshotPtr& original() const { return m_original; }
-    const std::string& location() const { return m_original->checkpoint->location; }
+    const CheckpointPtr& original() const { return m_original; }
+    const std::string& location() const { return m_original->location; }
     const std::shared_ptr<StatsCache>& stats() const { return m_stats; }
     /// Always those of the current snapshot.
     const FindingsPtr& findings() const { return m_findings; }
@@ -94,7 +94,7 @@ private:
     void applyNext();
     WaitingEdit takeEdit();
 
-    SnapshotPtr m_original;
+    CheckpointPtr m_original;
     SnapshotPtr m_snapshot;
     FindingsPtr m_allFindings;
     FindingsPtr m_findings; // less the dismissed ones

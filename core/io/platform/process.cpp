@@ -17,6 +17,10 @@
 extern char** environ;
 #endif
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace wscope {
 
 ProgramResult runProgram(const std::vector<std::string>& words)
@@ -72,6 +76,22 @@ unsigned usableCores()
     }
 #endif
     return std::max(1U, std::thread::hardware_concurrency());
+}
+
+void returnFreeMemory()
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+void mapLargeBlocksApart()
+{
+#ifdef __GLIBC__
+    constexpr int large = 2 << 20;
+    mallopt(M_MMAP_THRESHOLD, large);
+    mallopt(M_TRIM_THRESHOLD, 2 * large);
+#endif
 }
 
 void giveWayToMainThread()

@@ -16,6 +16,10 @@ ProgramResult runProgram(const std::vector<std::string>& words);
 std::string ownExecutable();
 /// The cores that this process may run on: a cluster job often has a few of a large machine.
 unsigned usableCores();
+/// Hands the allocator's unused pages back to the system, where it would otherwise keep them.
+void returnFreeMemory();
+/// Has each large block mapped by itself, so that freeing it leaves no hole. It is for a process that runs for hours.
+void mapLargeBlocksApart();
 /// Lets the main thread go ahead of this one, and of those that it starts, when the cores are all busy.
 void giveWayToMainThread();
 

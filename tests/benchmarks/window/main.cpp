@@ -1,7 +1,10 @@
 // Drives the window over a checkpoint of many tensors, with a scan and an export running, and prints the longest
 // that the window went without answering during each kind of use.
 // Usage: window_benchmark [TENSORS]. With WEIGHTSCOPE_SHOW_TESTS=1 it uses the real display.
+// Under tests/interop/ssh/with_server.sh it times a link with a round trip of 100 ms instead.
 
+#include "core/edit/edits.h"
+#include "core/io/platform/process.h"
 #include "tests/ui/driver/driver.h"
 #include "tests/ui/driver/files.h"
 #include "ui/checkpoint/overview/tensor_table_model.h"
@@ -12,6 +15,7 @@
 #include <QtWidgets>
 #include <ctime>
 #include <fmt/format.h>
+#include <fstream>
 
 namespace wscope::ui::test {
 namespace {
@@ -142,6 +146,55 @@ void timeUntil(const char* what, const std::function<void()>& act, const std::fu
     fmt::print("{:<28}{:>9.1f} ms\n", what, millisecondsOf(CLOCK_MONOTONIC) - start);
 }
 
+double residentMegabytes()
+{
+    QFile status("/proc/self/statm");
+    status.open(QIODevice::ReadOnly);
+    return status.readAll().split(' ').value(1).toDouble() * 4096 / 1e6;
+}
+
+void editAllAfternoon(Document& document)
+{
+    returnFreeMemory();
+    const double before = residentMegabytes();
+    const double start = millisecondsOf(CLOCK_MONOTONIC);
+    constexpr std::size_t count = 100;
+    for (std::size_t edit = 1; edit <= count; ++edit) {
+        const std::string key = document.snapshot()->checkpoint->tensors[edit].key;
+        const Edit cast{"cast", Value::dict({{"keys", Value::list({key})}, {"dtype", "bfloat16"}})};
+        document.apply({edit % 2 == 0 ? cast : edits::rename(key, key + "x")});
+        waitUntil([&] { return document.snapshot()->recipe.size() == edit; }, "an edit");
+        document.stopScan();
+        settle();
+        if (edit == count) {
+            letRun(1500);
+            fmt::print("{} edits add {:.0f} MB, at {:.0f} ms each\n", edit, residentMegabytes() - before,
+                       (millisecondsOf(CLOCK_MONOTONIC) - start) / static_cast<double>(edit));
+        }
+    }
+}
+
+void runOverSlowLink()
+{
+    std::ofstream(qgetenv("WSCOPE_TEST_WIRE").toStdString() + ".delay") << "0.05";
+    Driver driver;
+    const std::string path = driver.scratch("experts.safetensors");
+    writeMixtureOfExperts(path, 200);
+    StallMeter meter;
+    timeUntil("connect, open and scan", [&] { driver.open("ssh://cluster" + path); }, Task::allIdle);
+    for (const Tensor& tensor :
+         driver.checkpointPage().document()->snapshot()->checkpoint->tensors | std::views::take(5)) {
+        timeUntil(
+            "a click's histogram",
+            [&] {
+                driver.checkpointPage().land({.key = tensor.key, .view = "histogram"});
+                settle();
+            },
+            Task::allIdle);
+    }
+    meter.report("longest stall");
+}
+
 void run(int count)
 {
     Driver driver;
@@ -177,6 +230,7 @@ void run(int count)
         fmt::print("the export finished before it could be cancelled\n");
     }
     timeUntil("cancel the scan", [&] { document.stopScan(); }, Task::allIdle);
+    editAllAfternoon(document);
 }
 
 } // namespace
@@ -187,5 +241,9 @@ int main(int argc, char** argv)
     const wscope::ui::test::Sandbox sandbox;
     const QApplication application(argc, argv);
     wscope::ui::setUpApplication();
-    wscope::ui::test::run(QApplication::arguments().value(1, "500000").toInt());
+    if (qEnvironmentVariableIsSet("WSCOPE_TEST_WIRE")) {
+        wscope::ui::test::runOverSlowLink();
+    } else {
+        wscope::ui::test::run(QApplication::arguments().value(1, "500000").toInt());
+    }
 }
