@@ -48,7 +48,7 @@ void Notices::showOrigin()
         const QString more = damage.size() > 1 ? " Findings lists the rest." : "";
         m_origin->say(Tone::Error, "Only part of this checkpoint can be read. " + describe(damage.front()) + more);
     } else if (m_document.location() == sampleStepWithFaults()) {
-        m_origin->say(Tone::Accent, "This is the last step of the sample run. Four faults were planted in it on "
+        m_origin->say(Tone::Accent, "This is the last step of the sample run. Five faults were planted in it on "
                                     "purpose: click a finding to go to one.");
     } else {
         m_origin->say(Tone::Accent, {});
