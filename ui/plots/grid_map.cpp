@@ -227,7 +227,8 @@ void GridMap::paintLabels(QPainter& painter) const
     }
     const double columnWidth = std::max(1.0, m_area.width()) / m_grid.columns.size();
     const bool level = m_columnLabelWidth < columnWidth;
-    const auto everyColumn = static_cast<int>(std::ceil(1.3 * line / columnWidth));
+    // Labels stand close if that lets each column have one. Otherwise they may as well have room.
+    const auto everyColumn = 1.3 * line <= columnWidth ? 1 : static_cast<int>(std::ceil(2.5 * line / columnWidth));
     for (int column = 0; column < m_grid.columns.size(); column += everyColumn) {
         const QPointF foot(rectOf(0, column).center().x(), m_area.top() - 4);
         const double room = (width() - foot.x()) / std::cos(qDegreesToRadians(slant)) - line / 2;
