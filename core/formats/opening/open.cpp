@@ -119,7 +119,15 @@ private:
 Checkpoint openCheckpoint(std::string_view location, const OpenOptions& options, const Job& job)
 {
     const JobScope scope(job);
-    Checkpoint checkpoint = Opener(options, job).open(resolveLocation(location));
+    const std::string resolved = resolveLocation(location);
+    Checkpoint checkpoint;
+    try {
+        checkpoint = Opener(options, job).open(resolved);
+    } catch (const Error& error) {
+        // A limit may be met deep inside a parser that does not know its file.
+        const bool lacksPlace = error.where().empty() && error.kind() == ErrorKind::TooLarge;
+        throw lacksPlace ? Error(error.kind(), resolved, error.cause(), error.remedy()) : error;
+    }
     checkpoint.location = unpinnedLocation(checkpoint.location, location);
     attachEncodings(checkpoint);
     return checkpoint;

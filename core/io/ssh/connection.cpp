@@ -99,7 +99,11 @@ void follow(const Connection& connection, const Host& host)
     const std::string line = readGreeting(*connection.ssh);
     std::optional<Error> failure;
     if (line == greeting) {
-        failure = failureOf([&] { connection.link->run(); });
+        try {
+            connection.link->run();
+        } catch (const std::exception&) {
+            failure = currentError();
+        }
     } else if (!line.empty()) {
         failure = otherVersionError(host.origin());
     }

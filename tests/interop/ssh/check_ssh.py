@@ -111,7 +111,7 @@ def cluster_says_what_is_wrong_with_the_other_end(ws):
     for command, words in (
         ("/absent/wscope", "wscope was not found there"),
         ("echo wscope-serve 99; sleep 1; true", "another version"),
-        (r"printf 'wscope-serve 1\n\377\377\377\377\004aaaaaaa'; sleep 1; true", "makes no sense"),
+        (r"printf 'wscope-serve 1\n\001\000\000\000\377aaaaaaa'; sleep 1; true", "makes no sense"),
     ):
         said = ws.run("list", source, status=(2,), env=os.environ | {"WSCOPE_REMOTE_COMMAND": command}).stderr
         need(words in said, said)
