@@ -21,6 +21,7 @@ target_link_libraries(wscope_core
     PRIVATE nlohmann_json::nlohmann_json hwy::hwy Eigen3::Eigen ZLIB::ZLIB OpenSSL::Crypto PkgConfig::CORE_LIBRARIES)
 target_link_libraries(wscope_core PRIVATE ${FRAMEWORK_LIBRARIES_LINK_LIBRARIES})
 file(GLOB framework_sources CONFIGURE_DEPENDS formats/hdf5/*.cpp io/blosc_bytes.cpp containers/leveldb_table.cpp)
+list(REMOVE_ITEM FRAMEWORK_LIBRARIES_INCLUDE_DIRS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM FRAMEWORK_LIBRARIES_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE framework_includes)
 set_source_files_properties(${framework_sources} PROPERTIES
     COMPILE_OPTIONS "${framework_includes}" SKIP_PRECOMPILE_HEADERS ON)

@@ -48,7 +48,7 @@ build() {
     cmake --build "$folder" --parallel "$(nproc)" ${1:+--target "$@"}
 }
 
-# run_tests FOLDER
+# run_tests FOLDER [CTEST_OPTION...]
 run_tests() {
-    QT_QPA_PLATFORM=offscreen ctest --test-dir "$1" --output-on-failure --no-tests=error
+    QT_QPA_PLATFORM=offscreen ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }

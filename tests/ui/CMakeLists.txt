@@ -21,5 +21,7 @@ foreach(source IN LISTS sources)
     list(TRANSFORM suites REPLACE ".*Registered<([A-Za-z0-9]+)>.*" "\\1")
     foreach(suite IN LISTS suites)
         add_test(NAME ui.${suite} COMMAND ui_tests ${suite} -silent WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+        # Debian's Qt is not built for ThreadSanitizer, which would take what goes on inside it for races.
+        set_tests_properties(ui.${suite} PROPERTIES ENVIRONMENT TSAN_OPTIONS=ignore_noninstrumented_modules=1)
     endforeach()
 endforeach()

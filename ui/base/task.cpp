@@ -4,6 +4,8 @@
 
 #include <QCoreApplication>
 #include <QThreadPool>
+#include <deque>
+#include <mutex>
 
 namespace wscope::ui {
 namespace {
@@ -19,6 +21,63 @@ QThreadPool& pool()
     shared.setMaxThreadCount(mostThreads);
     return shared;
 }
+
+/// Functions on their way to another thread. Qt only carries the word that one is waiting, because ThreadSanitizer
+/// cannot see Qt's own locks.
+class Mailbox {
+public:
+    void put(std::function<void()> function)
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_functions.push_back(std::move(function));
+    }
+
+    void runOldest()
+    {
+        std::unique_lock lock(m_mutex);
+        const std::function<void()> function = std::move(m_functions.front());
+        m_functions.pop_front();
+        lock.unlock();
+        function();
+    }
+
+private:
+    std::mutex m_mutex;
+    std::deque<std::function<void()>> m_functions;
+};
+
+template <Priority Level>
+void startAt(std::function<void()> work)
+{
+    static Mailbox mailbox;
+    mailbox.put(std::move(work));
+    pool().start([] { mailbox.runOldest(); }, static_cast<int>(Level));
+}
+
+void startOnWorker(std::function<void()> work, Priority priority)
+{
+    constexpr std::array starters{startAt<Priority::Background>, startAt<Priority::Normal>,
+                                  startAt<Priority::Interactive>};
+    starters.at(static_cast<std::size_t>(priority))(std::move(work));
+}
+
+/// Runs what any thread sends it, on the GUI thread.
+class Courier final : public QObject {
+public:
+    using QObject::QObject;
+
+    void send(std::function<void()> function)
+    {
+        m_mailbox.put(std::move(function));
+        QCoreApplication::postEvent(this, new QEvent(QEvent::User));
+    }
+
+protected:
+    void customEvent(QEvent*) override { m_mailbox.runOldest(); }
+
+private:
+    Mailbox m_mailbox;
+};
 
 } // namespace
 
@@ -66,7 +125,8 @@ void Task::start(Priority priority, std::function<Delivery(const Job&)> work, Fa
 {
     m_state = std::make_shared<State>();
     ++tasksUnderWay;
-    auto run = [state = m_state, priority, work = std::move(work), failed = std::move(failed), application = qApp] {
+    static auto* const courier = new Courier(qApp);
+    auto run = [state = m_state, priority, work = std::move(work), failed = std::move(failed)] {
         giveWayToMainThread();
         const Job job{state->stop.get_token(), &state->progress, priority};
         const JobScope scope(job);
@@ -77,14 +137,14 @@ void Task::start(Priority priority, std::function<Delivery(const Job&)> work, Fa
         } catch (...) {
             deliver = [failed, error = currentError()] { failed(error); };
         }
-        QMetaObject::invokeMethod(application, [state, deliver = std::move(deliver)] {
+        courier->send([state, deliver = std::move(deliver)] {
             if (std::exchange(state->awaited, false)) {
                 deliver();
             }
             --tasksUnderWay;
         });
     };
-    pool().start(std::move(run), static_cast<int>(priority));
+    startOnWorker(std::move(run), priority);
 }
 
 void Task::abandon()
@@ -98,7 +158,7 @@ void Task::abandon()
 void releaseOffGuiThread(const std::function<void()>& release)
 {
     if (qApp != nullptr && QThread::currentThread() == qApp->thread()) {
-        pool().start(release);
+        startOnWorker(release, Priority::Background);
     } else {
         release();
     }

@@ -34,7 +34,7 @@ Checkpoint applyStage(Checkpoint checkpoint, StageContext& context)
         }
     }
     const bool isAsReference = !options.like.empty() && dtypeReferenceOf(options) == options.like;
-    const bool casts = std::ranges::any_of(choice.dtypes, &std::optional<DType>::has_value);
+    const bool casts = std::ranges::any_of(choice.dtypes, [](const auto& dtype) { return dtype.has_value(); });
     if (!isAsReference && (options.inference || options.transformersLayout || casts)) {
         declareMainDType(checkpoint);
     }
