@@ -26,10 +26,11 @@ make_sysroot() {
     touch "$sysroot/unpacked"
 }
 
-common=(-DWEIGHTSCOPE_GUI=OFF -DWEIGHTSCOPE_WERROR=ON -DCMAKE_CXX_COMPILER=clang++-22)
+common=(-DWEIGHTSCOPE_GUI=OFF -DCMAKE_CXX_COMPILER=clang++-22)
 
 # Debian's C++ libraries are built for libstdc++, so this one is compiled and not linked.
-configure development "$work/libc++" "${common[@]}" -DCMAKE_CXX_FLAGS=-stdlib=libc++ -DCMAKE_CXX_FLAGS_DEBUG=
+configure development "$work/libc++" "${common[@]}" -DWEIGHTSCOPE_WERROR=ON -DCMAKE_CXX_FLAGS=-stdlib=libc++ \
+    -DCMAKE_CXX_FLAGS_DEBUG=
 build "$work/libc++" wscope_core
 
 [[ -f $sysroot/unpacked ]] || make_sysroot
