@@ -15,7 +15,6 @@ std::atomic<Releaser> chosenReleaser{+[](const std::function<void()>& release) {
 void setReleaser(Releaser releaser)
 {
     chosenReleaser = releaser;
-    mapLargeBlocksApart();
 }
 
 void releaseLarge(const std::function<void()>& release)

@@ -2,6 +2,8 @@
 
 #include "core/service/hosts/calls.h"
 
+#include <thread>
+
 namespace wscope::fuzz {
 namespace {
 
@@ -20,7 +22,15 @@ void readFrames(std::string_view bytes)
     };
     const auto link =
         std::make_shared<ssh::Link>(ssh::Link::Stream{readAll, [](std::string_view) { return true; }}, ssh::Handlers{});
-    link->run();
+    try {
+        link->run();
+    } catch (const Error& error) {
+        link->close(error);
+    }
+    // Each request is answered on a thread that holds the link, and its memory would pass for a leak.
+    while (link.use_count() > 1) {
+        std::this_thread::yield();
+    }
 }
 
 } // namespace

@@ -18,7 +18,7 @@ std::string ownExecutable();
 unsigned usableCores();
 /// Hands the allocator's unused pages back to the system, where it would otherwise keep them.
 void returnFreeMemory();
-/// Has each large block mapped by itself, so that freeing it leaves no hole. It is for a process that runs for hours.
+/// Has each large block mapped by itself, so that freeing it leaves no hole. Allocating it is then slower.
 void mapLargeBlocksApart();
 /// Lets the main thread go ahead of this one, and of those that it starts, when the cores are all busy.
 void giveWayToMainThread();
