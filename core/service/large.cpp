@@ -9,8 +9,16 @@ namespace wscope {
 namespace {
 
 std::atomic<Releaser> chosenReleaser{+[](const std::function<void()>& release) { release(); }};
+std::atomic<bool> returnsMemory = false;
 
 } // namespace
+
+void startReturningMemory()
+{
+    if (!returnsMemory.exchange(true)) {
+        mapLargeBlocksApart();
+    }
+}
 
 void setReleaser(Releaser releaser)
 {
@@ -23,7 +31,7 @@ void releaseLarge(const std::function<void()>& release)
         const auto start = std::chrono::steady_clock::now();
         release();
         // Only what took this long to free leaves much behind.
-        if (std::chrono::steady_clock::now() - start > std::chrono::milliseconds(10)) {
+        if (returnsMemory && std::chrono::steady_clock::now() - start > std::chrono::milliseconds(10)) {
             returnFreeMemory();
         }
     });

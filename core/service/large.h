@@ -12,6 +12,10 @@ void setReleaser(Releaser releaser);
 /// Runs `release` through the releaser, or at once if none is set.
 void releaseLarge(const std::function<void()>& release);
 
+/// From now on, the memory of what is released goes back to the system. That costs time, so it is left off until
+/// large things are made again and again.
+void startReturningMemory();
+
 /// Makes something that takes long to free. Dropping the last pointer to it hands it to the releaser.
 template <typename T, typename... Arguments>
 std::shared_ptr<T> makeLarge(Arguments&&... arguments)

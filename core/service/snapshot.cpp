@@ -7,7 +7,6 @@
 #include "core/edit/no_change.h"
 #include "core/formats/opening/open.h"
 #include "core/io/location.h"
-#include "core/io/platform/process.h"
 #include "core/service/history.h"
 #include "core/service/hosts/client.h"
 #include "core/service/large.h"
@@ -105,7 +104,7 @@ SnapshotPtr editedSnapshot(const Snapshot& current, const Recipe& edits, const C
     // Each edit makes and frees lists of all the tensors.
     constexpr std::size_t manyTensors = 50'000;
     if (original.tensors.size() > manyTensors) {
-        mapLargeBlocksApart();
+        startReturningMemory();
     }
     Checkpoint checkpoint = edits.size() == 1 ? applyEdit(*current.checkpoint, edits.front(), job)
                                               : applyRecipe(*current.checkpoint, edits, job);
