@@ -21,6 +21,7 @@ StrictModes no
 UsePAM no
 PasswordAuthentication no
 SetEnv HOME=$work/home XDG_CACHE_HOME=$work/home/.cache
+ForceCommand cd && eval "\$SSH_ORIGINAL_COMMAND"
 END
 cat >"$work/config" <<END
 Host cluster

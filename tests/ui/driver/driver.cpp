@@ -11,7 +11,7 @@
 namespace wscope::ui::test {
 namespace {
 
-constexpr int patienceMilliseconds = 60'000; // only ever spent on a failure
+constexpr int patienceMilliseconds = 240'000; // enough under a sanitizer on a busy machine
 
 QModelIndex below(const QAbstractItemView& view, const QModelIndex& index)
 {
