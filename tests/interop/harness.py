@@ -160,21 +160,24 @@ def gguf_contents(path: str | Path) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Wscope:
+class Program:
     """The program under test. Every check runs in an empty working directory of its own."""
 
     path: Path
+    seconds = 30  # that one command may take
 
     def run(self, *args: object, status: tuple[int, ...] = (0,), **options: Any) -> subprocess.CompletedProcess[str]:
         command = [str(word) for word in (self.path, *args)]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=30, **options)
-        need(run.returncode in status, f"{' '.join(command[1:])}: exit status {run.returncode}: {run.stderr:.150}")
+        run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=self.seconds, **options)
+        need(run.returncode in status, f"{' '.join(command[1:])}: exit status {run.returncode}: {run.stderr:.250}")
         return run
 
     def json(self, *args: object, status: tuple[int, ...] = (0,)) -> Any:
         output = self.run(*args, "--json", status=status).stdout
         return json.loads(output, parse_constant=lambda word: need(False, f"{word} is not strict JSON"))
 
+
+class Wscope(Program):
     def refuses(self, *args: object, naming: tuple[str, ...]) -> None:
         """Requires status 2, the given words in the message, and every file left as it was."""
         before = files()

@@ -6,7 +6,6 @@ import fnmatch
 import hashlib
 import json
 import shutil
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +16,7 @@ from typing import Any
 
 import torch
 import transformers
+from harness import Program, need
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -48,11 +48,6 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "vit": ("ViTForImageClassification", IMAGES | {"num_labels": 3}),
     "gpt_neox": ("GPTNeoXForCausalLM", BLOCKS | {"vocab_size": 60}),
 }
-
-
-def need(holds: object, fault: str) -> None:
-    if not holds:
-        raise AssertionError(fault)
 
 
 def equal(got: object, want: object, what: str) -> None:
@@ -116,17 +111,8 @@ def context(what: str) -> Iterator[None]:
         raise AssertionError(f"{what}: {error}") from None
 
 
-@dataclass(frozen=True)
-class Wscope:
-    """The program under test. Every check runs in an empty working directory of its own."""
-
-    path: Path
-
-    def run(self, *args: object, status: tuple[int, ...] = (0,)) -> subprocess.CompletedProcess[str]:
-        command = [str(word) for word in (self.path, *args)]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
-        need(run.returncode in status, f"{args[0]}: exit status {run.returncode}: {run.stderr:.250}")
-        return run
+class Wscope(Program):
+    seconds = 120
 
     def refuses(self, source: object, *options: object, naming: str = "") -> None:
         before = sorted(Path().iterdir())

@@ -7,15 +7,14 @@ import hashlib
 import json
 import os
 import random
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from harness import Program, equal, need
 from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
@@ -24,15 +23,6 @@ State = dict[str, Tensor]
 INDEX = "model.safetensors.index.json"
 DECLARING_FIELDS = ("quantization_config", "quantization")
 DECLARING_FILES = ("hf_quant_config.json", "quantize_config.json", "quanto_qmap.json")
-
-
-def need(holds: object, fault: str) -> None:
-    if not holds:
-        raise AssertionError(fault)
-
-
-def equal(got: object, want: object, what: str) -> None:
-    need(got == want, f"{what}: {got!r:.110}, not {want!r:.110}")
 
 
 def near(got: float | None, want: Tensor, slack: Tensor, what: str) -> None:
@@ -76,21 +66,8 @@ def declarations(folder: Path) -> dict[str, Any]:
     return fields | {name: read_json(folder / name) for name in DECLARING_FILES if (folder / name).exists()}
 
 
-@dataclass(frozen=True)
-class Wscope:
-    """The program under test. Every check runs in an empty working directory of its own."""
-
-    path: Path
-
-    def run(self, *args: object, status: tuple[int, ...] = (0,)) -> subprocess.CompletedProcess[str]:
-        command = [str(word) for word in (self.path, *args)]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
-        need(run.returncode in status, f"{args[0]}: exit status {run.returncode}: {run.stderr:.150}")
-        return run
-
-    def json(self, *args: object, status: tuple[int, ...] = (0,)) -> Any:
-        output = self.run(*args, "--json", status=status).stdout
-        return json.loads(output, parse_constant=lambda word: need(False, f"{word} is not strict JSON"))
+class Wscope(Program):
+    seconds = 120
 
     def alarms(self, path: str | Path) -> list[dict[str, Any]]:
         """Returns the audit's errors and warnings."""
